@@ -1,0 +1,186 @@
+"""From pictures to LUTs: what a method sees, the user's controls, and the correction of images in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from .adjust import median_lut, neutralize, scale_strength, shift_white
+from .color import identity_lut
+from .errors import WBLUTError
+from .images import is_tensor, to_pixels
+from .lookup import apply_lut
+from .thumbnail import make_thumbnail
+
+try:
+    from modeling_wblut.kernels.pool import map_ordered
+except ImportError:  # Hub remote code, without the package
+    map_ordered = map  # type: ignore[assignment]
+
+Item = TypeVar("Item")
+
+CONTROL_RANGES = {"strength": (0, 2), "temperature": (-100, 100), "tint": (-100, 100)}
+SERIES_SAMPLE = 200  # a median is settled long before this many photos
+_BATCH_SIZE = 32
+
+
+class Method(Protocol):
+    """Anything that turns thumbnails into LUTs. It may be called from several threads at once."""
+
+    @property
+    def thumbnail_size(self) -> int: ...
+
+    def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
+        """(B, S, S, 3) float32 sRGB in 0..1 to (B, M, M, M, 3) float32."""
+
+
+class Picture(Protocol):
+    """What an estimate needs of a photo file or an image in memory. Coordinates are as displayed."""
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+    def thumbnail(self, size: int) -> np.ndarray: ...
+
+    def color_at(self, x: int, y: int) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Controls:
+    """The user's changes to a method's correction, applied in this order: gray, strength, temperature and tint."""
+
+    strength: float = 1.0
+    temperature: float = 0.0
+    tint: float = 0.0
+    gray: tuple[int, int] | None = None
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in CONTROL_RANGES.items():
+            if not low <= getattr(self, name) <= high:
+                raise ValueError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
+
+    def anchor(self, lut: np.ndarray, picture: Picture) -> np.ndarray:
+        """Make the gray spot of the picture that the LUT was estimated from neutral."""
+        if self.gray is None:
+            return lut
+        (x, y), (width, height) = self.gray, picture.size
+        if not (0 <= x < width and 0 <= y < height):
+            raise WBLUTError(f"the gray spot {x},{y} is outside the {width}×{height} picture")
+        return neutralize(lut, np.asarray(picture.color_at(int(x), int(y))))
+
+    def finish(self, lut: np.ndarray) -> np.ndarray:
+        """Apply the controls that need no picture."""
+        return shift_white(scale_strength(lut, self.strength), self.temperature, self.tint)
+
+
+def take_samples(method: Method, picture: Picture) -> np.ndarray:
+    """The (H, W, 3) colours that a method estimates from. No other code decides what a method sees."""
+    return picture.thumbnail(method.thumbnail_size)
+
+
+def has_color(samples: np.ndarray) -> bool:
+    """False for a black-and-white picture, which has no cast and says nothing of the light."""
+    return bool(
+        np.abs(samples[..., 0] - samples[..., 1]).max() + np.abs(samples[..., 2] - samples[..., 1]).max() > 1e-3
+    )
+
+
+def estimate_luts(method: Method, samples: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """One LUT for each picture's samples, from one call of the method."""
+    luts = method.predict_luts(np.stack(samples))
+    return [lut if has_color(one) else identity_lut(len(lut)) for lut, one in zip(luts, samples, strict=True)]
+
+
+def series_sample(items: Sequence[Item]) -> list[Item]:
+    """The evenly spaced members of a series that its correction is estimated from."""
+    count = min(len(items), SERIES_SAMPLE)
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def series_lut(luts: Sequence[np.ndarray]) -> np.ndarray:
+    """One correction from many. Black-and-white pictures, whose LUT is the identity, have no vote."""
+    return median_lut([lut for lut in luts if not np.array_equal(lut, identity_lut(len(lut)))] or luts)
+
+
+def correct_images(
+    images: Any,
+    method: Method,
+    strength: float = 1.0,
+    temperature: float = 0.0,
+    tint: float = 0.0,
+    gray: tuple[int, int] | None = None,
+    series: bool = False,
+    like: Any = None,
+) -> Any:
+    """Correct the white balance of sRGB images. The same kind, type and size comes back.
+
+    Args:
+        images: a PIL image, HWC array, CHW or BCHW tensor, or a list of them.
+        method: what estimates the correction.
+        strength: 0 (no correction) to 2.
+        temperature: -100 to 100 mireds on top of the correction; positive is warmer.
+        tint: -100 to 100; positive is more magenta.
+        gray: the (x, y) pixel of a spot that is neutral, in each image or in `like`.
+        series: give all images one robust correction.
+        like: one image whose correction all images get.
+    """
+    controls = Controls(strength, temperature, tint, gray)
+    is_list = isinstance(images, list | tuple)
+    items = list(images) if is_list else [images]
+    shared = None
+    if like is not None:
+        if series or len(_frames([like])) != 1:
+            raise ValueError("like must be one image, and excludes series")
+        shared = controls.finish(_anchored_luts(_frames([like]), method, controls)[0])
+    elif series and (frames := series_sample(_frames(items))):
+        shared = controls.finish(series_lut(_anchored_luts(frames, method, controls)))
+
+    def correct(batch: list[Any]) -> list[Any]:
+        if shared is not None:
+            return apply_lut(batch, shared)
+        luts = map(controls.finish, _anchored_luts(_frames(batch), method, controls))
+        stacks = [np.stack([next(luts) for _ in item]) if _is_stack(item) else next(luts) for item in batch]
+        return list(map_ordered(lambda pair: apply_lut(*pair), zip(batch, stacks, strict=True)))
+
+    corrected = [image for batch in _batches(items) for image in correct(batch)]
+    return corrected if is_list else corrected[0]
+
+
+def _anchored_luts(frames: list[Any], method: Method, controls: Controls) -> list[np.ndarray]:
+    luts: list[np.ndarray] = []
+    for pictures in _batches([_ImageInMemory(frame) for frame in frames]):
+        samples = list(map_ordered(lambda picture: take_samples(method, picture), pictures))
+        luts += map(controls.anchor, estimate_luts(method, samples), pictures)
+    return luts
+
+
+def _batches(items: list[Item]) -> list[list[Item]]:
+    return [items[start : start + _BATCH_SIZE] for start in range(0, len(items), _BATCH_SIZE)]
+
+
+def _is_stack(item: Any) -> bool:
+    return is_tensor(item) and item.ndim == 4
+
+
+def _frames(items: list[Any]) -> list[Any]:
+    return [frame for item in items for frame in (item if _is_stack(item) else [item])]
+
+
+@dataclass
+class _ImageInMemory:
+    image: Any
+
+    @property
+    def size(self) -> tuple[int, int]:
+        if is_tensor(self.image):
+            return self.image.shape[2], self.image.shape[1]
+        return (self.image.shape[1], self.image.shape[0]) if isinstance(self.image, np.ndarray) else self.image.size
+
+    def thumbnail(self, size: int) -> np.ndarray:
+        return make_thumbnail(self.image, size)
+
+    def color_at(self, x: int, y: int) -> np.ndarray:
+        rows, columns = slice(max(y - 2, 0), y + 3), slice(max(x - 2, 0), x + 3)
+        patch = self.image[:, rows, columns] if is_tensor(self.image) else to_pixels(self.image)[rows, columns]
+        return make_thumbnail(patch, 1)[0, 0]

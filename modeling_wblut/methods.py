@@ -1,0 +1,56 @@
+"""The methods that a user can name, each loaded with no more than it needs."""
+
+from pathlib import Path
+
+import numpy as np
+
+from . import DEFAULT_CHECKPOINT
+from .correction import Method
+from .errors import WBLUTError
+
+
+class OnnxMethod:
+    """An exported model under onnxruntime, which starts in a fraction of torch's time."""
+
+    def __init__(self, path: Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1  # the pool owns the threads
+        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self.thumbnail_size: int = self._session.get_inputs()[0].shape[-1]
+
+    def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
+        return self._session.run(["lut"], {"thumbnail": np.ascontiguousarray(thumbnails.transpose(0, 3, 1, 2))})[0]
+
+
+def load_method(model: str | None = None, device: str | None = None) -> Method:
+    """The shipped model, or the checkpoint folder or Hub id `model`. Only `model` and `device` need torch."""
+    if model is None and device is None:
+        return OnnxMethod(Path(DEFAULT_CHECKPOINT) / "model.onnx")
+    return _load_checkpoint(model or DEFAULT_CHECKPOINT, device or "cpu")
+
+
+def _load_checkpoint(model: str, device: str) -> Method:
+    import torch
+    from safetensors import SafetensorError
+    from transformers.utils import logging
+
+    from .modeling_wblut import WBLUTModel
+
+    logging.disable_progress_bar()
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:  # which one depends on the device type
+        raise WBLUTError(f"device {device} cannot be used: {_first_line(error)}") from error
+    try:
+        loaded, report = WBLUTModel.from_pretrained(model, output_loading_info=True)
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise WBLUTError(f"model {model} cannot be loaded: {_first_line(error)}") from error
+    if report["missing_keys"]:  # transformers would go on with random weights
+        raise WBLUTError(f"model {model} is not a wblut checkpoint: {len(report['missing_keys'])} weights are missing")
+    return loaded.to(device)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
