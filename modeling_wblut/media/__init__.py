@@ -1,0 +1,1 @@
+"""Photos, videos, LUT files and their colour spaces."""

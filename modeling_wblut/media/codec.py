@@ -1,0 +1,136 @@
+"""What a photo format implements. To add one, subclass `Codec` in a module and list it in `photo._FORMATS`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import WBLUTError
+from . import exif
+from .icc import from_icc
+from .recolor import Recolor, full_scale, strips
+from .spaces import ADOBE_RGB, SRGB, ColorSpace, from_cicp
+
+MAX_PIXELS = 500_000_000
+MIN_PSNR = 41.0  # dB. Decoders upsample chroma differently, so this leaves a margin over the promised 40.
+MOTION_NOTE = "the motion video is kept as it was, with its old colours"
+
+
+class RawFileError(WBLUTError):
+    """A camera raw file has no baked-in white balance to correct."""
+
+    def __init__(self, message: str = "a camera raw file: set its white balance in a raw converter") -> None:
+        super().__init__(message)
+
+
+@dataclass
+class Metadata:
+    """What can move between formats. `exif` starts at its TIFF header; `cicp` is H.273's (primaries, transfer)."""
+
+    exif: bytes | None = None
+    xmp: bytes | None = None
+    iptc: bytes | None = None
+    icc: bytes | None = None
+    cicp: tuple[int, int] | None = None
+
+    def space(self) -> ColorSpace:
+        """The colour space that these declare."""
+        if self.icc:
+            return from_icc(self.icc)
+        if self.cicp:
+            return from_cicp(*self.cicp)
+        return ADOBE_RGB if exif.is_adobe_rgb(self.exif) else SRGB
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a new file of a format can hold."""
+
+    dtypes: tuple[str, ...]  # From the least to the most precise.
+    max_side: int
+    alpha: bool = True
+    iptc: bool = False
+    hdr: bool = False
+    max_block: int = 1 << 31  # The bytes of EXIF, or of XMP.
+
+
+class Codec(ABC):
+    """One file. The constructor reads its header and metadata, and decodes nothing."""
+
+    abilities: Abilities
+    width: int  # As stored, before `orientation` is applied.
+    height: int
+    space: ColorSpace  # Of what `decode` returns.
+    orientation = 1  # As in EXIF.
+    is_gray = False
+    premultiplied = False
+    has_alpha = True  # False if a fourth channel is only padding.
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.metadata = Metadata()
+        self.extras: list[str] = []  # What `rewrite` keeps, but a change of format cannot.
+        self.notes: list[str] = []  # Remarks on any corrected copy.
+        self.dropped: list[str] = []  # What even `rewrite` cannot keep.
+
+    @abstractmethod
+    def decode(self) -> np.ndarray:
+        """The main picture as stored: a new (H, W, 3 or 4) array of uint8, uint16 or floats."""
+
+    @abstractmethod
+    def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
+        """The file with every picture in it corrected. `pixels` came from `decode` and may be overwritten."""
+
+    @classmethod
+    def write(cls, pixels: np.ndarray, metadata: Metadata) -> bytes:
+        """A new file, from pixels and metadata within `abilities`. Only formats in `photo.FORMATS` have this."""
+        raise NotImplementedError
+
+
+def check_size(width: int, height: int) -> None:
+    """Refuse a picture that is empty or past the pixel limit."""
+    if width <= 0 or height <= 0:
+        raise WBLUTError(f"its header gives a size of {width}×{height}")
+    if width * height > MAX_PIXELS:
+        raise WBLUTError(f"{width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def as_rgb(pixels: np.ndarray) -> np.ndarray:
+    """Grey, with or without alpha, as RGB or RGBA. Colour comes back as it is."""
+    pixels = np.atleast_3d(pixels)
+    return pixels if pixels.shape[2] > 2 else pixels.take([0, 0, 0, 1][: pixels.shape[2] + 2], axis=2)
+
+
+def is_neutral(colors: np.ndarray) -> bool:
+    """Whether all of these (..., 3 or more) colours are greys."""
+    return bool((colors[..., :2] == colors[..., 1:3]).all())
+
+
+def stretch(samples: np.ndarray, bits: int) -> np.ndarray:
+    """Samples of `bits` bits, scaled to fill their unsigned type."""
+    if bits == 8 * samples.itemsize:
+        return samples
+    return np.rint(np.linspace(0, full_scale(samples.dtype), 1 << bits)).astype(samples.dtype)[samples]
+
+
+def shrink(samples: np.ndarray, bits: int) -> np.ndarray:
+    """The inverse of `stretch`."""
+    if bits == 8 * samples.itemsize:
+        return samples
+    return np.rint(np.linspace(0, (1 << bits) - 1, 1 << 8 * samples.itemsize)).astype(samples.dtype)[samples]
+
+
+def psnr(pixels: np.ndarray, other: np.ndarray) -> float:
+    """The peak signal-to-noise ratio of two pictures' colours, in dB."""
+    errors = (pixels[rows, :, :3].astype(np.float32) - other[rows, :, :3] for rows in strips(pixels))
+    mean_square = sum(float(np.square(error).sum()) for error in errors) / pixels[..., :3].size
+    return 10 * np.log10(full_scale(pixels.dtype) ** 2 / max(mean_square, 1e-12))
+
+
+def first_faithful(pixels: np.ndarray, attempts: Iterable[bytes], decode: Callable[[bytes], np.ndarray]) -> bytes:
+    """The first of ever better encodings that shows no loss, or else the last."""
+    for encoded in attempts:
+        if psnr(pixels, decode(encoded)) >= MIN_PSNR:
+            break
+    return encoded

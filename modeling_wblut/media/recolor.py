@@ -1,0 +1,71 @@
+"""One sRGB LUT applied to pictures of any colour space and sample type, in place."""
+
+import numpy as np
+
+from ..kernels.pool import map_ordered
+from ..lookup import apply_lut
+from .spaces import SRGB, ColorSpace
+
+_STRIP_PIXELS = 1 << 16
+
+
+def full_scale(dtype: np.dtype) -> float:
+    """The sample value of white."""
+    return 1.0 if dtype.kind == "f" else float(np.iinfo(dtype).max)
+
+
+def to_float(pixels: np.ndarray) -> np.ndarray:
+    """Samples as floats, with white at 1."""
+    return pixels / np.float32(full_scale(pixels.dtype))
+
+
+def from_float(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The inverse of `to_float`. Integers are rounded and clipped."""
+    if dtype.kind == "f":
+        return values.astype(dtype)
+    return np.rint(np.nan_to_num(values).clip(0, 1) * full_scale(dtype)).astype(dtype)
+
+
+def strips(pixels: np.ndarray) -> list[slice]:
+    """Runs of rows that are small enough to be worked on as floats."""
+    rows = max(1, _STRIP_PIXELS // pixels.shape[1])
+    return [slice(top, top + rows) for top in range(0, len(pixels), rows)]
+
+
+class Recolor:
+    """Called with (H, W, 3 or 4) pixels and their space, it corrects them in place and returns them."""
+
+    def __init__(self, lut: np.ndarray) -> None:
+        self.lut = lut
+        self._moved: dict[ColorSpace, np.ndarray] = {}
+
+    def __call__(self, pixels: np.ndarray, space: ColorSpace, premultiplied: bool = False) -> np.ndarray:
+        if premultiplied or not _suits_lattice(pixels, space):
+            for _ in map_ordered(lambda rows: self._by_formula(pixels[rows], space, premultiplied), strips(pixels)):
+                pass
+            return pixels
+        if space not in self._moved:
+            self._moved[space] = space.move_lut(self.lut)
+        apply_lut(pixels, self._moved[space], out=pixels)
+        return pixels
+
+    def palette(self, entries: bytes, space: ColorSpace) -> bytes:
+        """Correct packed 8-bit RGB triples."""
+        return self(np.frombuffer(entries, np.uint8).reshape(1, -1, 3).copy(), space).tobytes()
+
+    def _by_formula(self, pixels: np.ndarray, space: ColorSpace, premultiplied: bool) -> None:
+        values = to_float(pixels)
+        alpha = values[..., 3:] if premultiplied else np.float32(1)
+        with np.errstate(all="ignore"):
+            corrected = space.correct(values[..., :3] / alpha, self.lut)
+            corrected = (corrected if pixels.dtype.kind == "f" else corrected.clip(0, 1)) * alpha
+        # NaN, infinite and wholly transparent pixels have no colour to correct.
+        has_color = np.isfinite(corrected).all(-1, keepdims=True)
+        np.copyto(pixels[..., :3], from_float(corrected, pixels.dtype), where=has_color)
+
+
+def _suits_lattice(pixels: np.ndarray, space: ColorSpace) -> bool:
+    """An even lattice over 0..1 misses floats beyond that range, and has too few nodes in linear light's shadows."""
+    if pixels.dtype.kind == "f":
+        return space is SRGB and bool(pixels.min() >= 0 and pixels.max() <= 1)
+    return space is SRGB or bool(space.decode(np.full(3, 1 / 32))[1] < 0.005)
