@@ -79,6 +79,12 @@ def take_samples(method: Method, picture: Picture) -> np.ndarray:
     return picture.thumbnail(method.thumbnail_size)
 
 
+def spot_window(size: tuple[int, int], x: int, y: int) -> tuple[slice, slice]:
+    """The rows and columns that a gray spot averages: a hundredth of the short side, and at least 5 pixels."""
+    reach = max(2, min(size) // 200)
+    return slice(max(y - reach, 0), y + reach + 1), slice(max(x - reach, 0), x + reach + 1)
+
+
 def has_color(samples: np.ndarray) -> bool:
     """False for a black-and-white picture, which has no cast and says nothing of the light."""
     return bool(
@@ -181,6 +187,6 @@ class _ImageInMemory:
         return make_thumbnail(self.image, size)
 
     def color_at(self, x: int, y: int) -> np.ndarray:
-        rows, columns = slice(max(y - 2, 0), y + 3), slice(max(x - 2, 0), x + 3)
+        rows, columns = spot_window(self.size, x, y)
         patch = self.image[:, rows, columns] if is_tensor(self.image) else to_pixels(self.image)[rows, columns]
         return make_thumbnail(patch, 1)[0, 0]

@@ -20,7 +20,7 @@ GRAY = np.full(3, 0.5)
 def test_black_and_white_stay_and_grays_keep_their_order(lut):
     assert lut.dtype == np.float32 and lut.min() >= 0 and lut.max() <= 1
     assert (lut[0, 0, 0] == 0).all() and (lut[-1, -1, -1] == 1).all()
-    assert (np.diff(np.einsum("iiic->ic", lut), axis=0) >= 0).all()
+    assert (np.diff(srgb_to_linear(np.einsum("iiic->ic", lut)) @ SRGB_TO_XYZ[1]) >= 0).all()
 
 
 def test_strength_runs_from_the_identity_to_the_lut():

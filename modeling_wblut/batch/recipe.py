@@ -1,0 +1,51 @@
+"""Which LUT a photo gets."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..cast import Cast, find_doubts
+from ..correction import Controls, Method, Picture, estimate_luts, take_samples
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What to tell the user of an estimate."""
+
+    cast: Cast
+    doubts: tuple[str, ...] = ()
+
+
+class Recipe(Protocol):
+    def __call__(self, picture: Picture) -> tuple[np.ndarray, Verdict | None]: ...
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Each photo gets its own correction."""
+
+    method: Method
+    controls: Controls
+
+    def __call__(self, picture: Picture) -> tuple[np.ndarray, Verdict]:
+        lut, verdict = self.unfinished(picture)
+        return self.controls.finish(lut), verdict
+
+    def unfinished(self, picture: Picture) -> tuple[np.ndarray, Verdict]:
+        """The correction before strength, temperature and tint, which need no new estimate."""
+        samples = take_samples(self.method, picture)
+        lut = self.controls.anchor(estimate_luts(self.method, [samples])[0], picture)
+        doubts = [] if self.controls.gray else find_doubts(self.method, samples, lut)
+        return lut, Verdict(Cast.removed_by(lut), tuple(doubts))
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """All photos get one LUT: from a file, a series or a reference photo."""
+
+    lut: np.ndarray
+    verdict: Verdict | None = None
+
+    def __call__(self, picture: Picture) -> tuple[np.ndarray, Verdict | None]:
+        return self.lut, self.verdict

@@ -1,0 +1,168 @@
+"""Work through files on every core. One bad file never stops the rest."""
+
+import os
+import stat
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from ..cast import Cast
+from ..correction import series_lut
+from ..errors import WBLUTError
+from ..kernels.pool import map_ordered
+from ..lookup import apply_lut
+from ..media.atomic import write_atomic
+from ..media.photo import Photo, open_photo
+from .inputs import identity
+from .plan import Job
+from .recipe import Estimate, Fixed, Recipe, Verdict
+
+Item = TypeVar("Item")
+
+PIXELS_IN_FLIGHT = 300_000_000  # photos wait for their turn beyond this, so memory does not grow with the cores either
+PREVIEW_SIDE = 400
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one file."""
+
+    path: Path
+    error: str | None = None
+    skipped: bool = False
+    verdict: Verdict | None = None
+    notes: tuple[str, ...] = ()
+    previews: tuple[np.ndarray, np.ndarray] | None = None  # before and after
+
+
+Listener = Callable[[Outcome], None]
+
+
+def correct_files(jobs: Iterable[Job], recipe: Recipe, listener: Listener, previews: bool = False) -> None:
+    """Write each job's target. `listener` hears of every file as it ends, one call at a time, even after Ctrl-C."""
+
+    def correct(job: Job) -> Outcome:
+        if job.skip:
+            return _review(job, recipe) if previews else Outcome(job.source, skipped=True)
+        if job.target.exists() and not os.access(job.target, os.W_OK):
+            raise WBLUTError(f"{job.target} is write-protected")
+        with _opened(job.source) as photo:
+            lut, verdict = recipe(photo)
+            before = photo.preview(PREVIEW_SIDE) if previews else None
+            data = photo.encode(lut, job.format)
+            if photo.dropped and identity(job.target) == identity(job.source):
+                raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(photo.dropped)}. Use -o")
+            _write(job, data)
+            pair = None if before is None else (before, apply_lut(before, lut))
+            return Outcome(job.source, verdict=verdict, notes=tuple(photo.notes), previews=pair)
+
+    _run(correct, ((job.source, job) for job in jobs), listener)
+
+
+def estimate_files(paths: Iterable[Path], estimate: Estimate, listener: Listener) -> None:
+    """Judge each photo, and write nothing."""
+    _run(lambda path: Outcome(path, verdict=_judge(path, estimate)[1]), ((path, path) for path in paths), listener)
+
+
+def shared_correction(paths: Iterable[Path], estimate: Estimate, listener: Listener) -> Fixed | None:
+    """One robust correction from these photos, or None if none can be read. It is doubtful if most of them are."""
+    luts: list[np.ndarray] = []
+    verdicts: list[Verdict] = []
+
+    def collect(path: Path) -> Outcome:
+        lut, verdict = _judge(path, estimate)
+        luts.append(lut)
+        verdicts.append(verdict)
+        return Outcome(path, verdict=verdict)
+
+    _run(collect, ((path, path) for path in paths), listener)
+    if not luts:
+        return None
+    lut = series_lut(luts)
+    votes = Counter(doubt for verdict in verdicts for doubt in verdict.doubts)
+    doubts = tuple(sorted(doubt for doubt, count in votes.items() if 2 * count > len(luts)))
+    return Fixed(estimate.controls.finish(lut), Verdict(Cast.removed_by(lut), doubts))
+
+
+def cause_of(error: Exception) -> str:
+    """An exception as one line for the user, without the file's name."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    if isinstance(error, MemoryError):
+        return "not enough memory"
+    return str(error) if isinstance(error, WBLUTError) else f"unexpected {type(error).__name__}: {error}"
+
+
+def _run(work: Callable[[Item], Outcome], items: Iterable[tuple[Path, Item]], listener: Listener) -> None:
+    lock = threading.Lock()
+
+    def attempt(named: tuple[Path, Item]) -> None:
+        try:
+            outcome = work(named[1])
+        except Exception as error:  # whatever a decoder makes of a damaged file
+            outcome = Outcome(named[0], error=cause_of(error))
+        with lock:
+            listener(outcome)
+
+    with closing(map_ordered(attempt, items)) as attempts:  # type: ignore[type-var]
+        for _ in attempts:
+            pass
+
+
+def _judge(path: Path, estimate: Estimate) -> tuple[np.ndarray, Verdict]:
+    with _opened(path) as photo:
+        return estimate.unfinished(photo)
+
+
+def _review(job: Job, recipe: Recipe) -> Outcome:
+    """Show an earlier run's output, so that the report of a resumed job is complete."""
+    try:
+        with _opened(job.source) as photo:
+            verdict, before = recipe(photo)[1], photo.preview(PREVIEW_SIDE)
+        with _opened(job.target) as photo:
+            return Outcome(job.source, skipped=True, verdict=verdict, previews=(before, photo.preview(PREVIEW_SIDE)))
+    except (WBLUTError, OSError):
+        return Outcome(job.source, skipped=True)
+
+
+def _write(job: Job, data: bytes) -> None:
+    try:
+        write_atomic(job.target, data, mode=job.source.stat().st_mode & 0o666 | 0o600)  # a private photo stays private
+    except OSError as error:
+        raise WBLUTError(f"cannot write {job.target}: {cause_of(error)}") from error
+
+
+class _PixelBudget:
+    def __init__(self) -> None:
+        self._in_flight = 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def reserve(self, pixels: int) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._in_flight or self._in_flight + pixels <= PIXELS_IN_FLIGHT)
+            self._in_flight += pixels
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._in_flight -= pixels
+                self._changed.notify_all()
+
+
+_budget = _PixelBudget()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Photo]:
+    if not stat.S_ISREG(path.stat().st_mode):  # reading a pipe or a device might never end
+        raise WBLUTError("not a regular file")
+    photo = open_photo(path)
+    with _budget.reserve(photo.pixel_count):
+        yield photo

@@ -1,0 +1,66 @@
+"""A cast in a photographer's terms, and the reasons to doubt its estimate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .adjust import map_colors, shift_of
+from .correction import Method, estimate_luts, has_color
+from .thumbnail import make_thumbnail
+
+EXTREME_TEMPERATURE = 300  # mireds
+EXTREME_TINT = 100
+UNSTABLE_SHIFT = 60  # mireds and tint units together, between the whole picture and one half of it
+
+
+@dataclass(frozen=True)
+class Cast:
+    """What is wrong with a photo: `temperature` in mireds, positive if too warm; `tint`, positive if too magenta."""
+
+    temperature: float
+    tint: float
+
+    @classmethod
+    def removed_by(cls, lut: np.ndarray) -> "Cast":
+        return cls(*shift_of(_gray_card(lut)).tolist())
+
+    @property
+    def temperature_text(self) -> str:
+        return _in_words(self.temperature, "mired warm", "mired cool")
+
+    @property
+    def tint_text(self) -> str:
+        return _in_words(self.tint, "magenta", "green")
+
+    def __str__(self) -> str:
+        return f"{self.temperature_text}, {self.tint_text}".replace("neutral, neutral", "neutral")
+
+
+def find_doubts(method: Method, samples: np.ndarray, lut: np.ndarray) -> list[str]:
+    """Why `lut`, the method's estimate from `samples`, deserves a look: "extreme", "unstable", both or neither."""
+    card = _gray_card(lut)
+    temperature, tint = np.abs(shift_of(card))
+    size, middle = len(samples), len(samples) // 2
+    halves = [samples[:middle], samples[middle:], samples[:, :middle], samples[:, middle:]]
+    luts = estimate_luts(method, [make_thumbnail(half, size) for half in halves])
+    results = [map_colors(other, card) for other, half in zip(luts, halves, strict=True) if has_color(half)]
+    found = {
+        "extreme": temperature > EXTREME_TEMPERATURE or tint > EXTREME_TINT,
+        "unstable": any(np.hypot(*shift_of(result)) > UNSTABLE_SHIFT for result in results),
+    }
+    return [doubt for doubt, holds in found.items() if holds]
+
+
+def _gray_card(lut: np.ndarray) -> np.ndarray:
+    """The colour that the LUT turns into middle gray, by damped fixed-point iteration."""
+    card = np.full(3, 0.5, np.float32)
+    for _ in range(40):
+        error = map_colors(lut, card) - 0.5
+        if np.abs(error).max() < 5e-4:
+            break
+        card = (card - 0.6 * error).clip(0, 1)
+    return card
+
+
+def _in_words(value: float, positive: str, negative: str) -> str:
+    return f"{abs(value):.0f} {positive if value > 0 else negative}" if round(value) else "neutral"

@@ -1,0 +1,52 @@
+"""The `wblut` command. A subcommand is a module with `add_arguments` and `run`; heavy imports go inside `run`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from ..batch import UsageError
+from ..batch.text import printable
+from ..errors import WBLUTError
+from ..kernels import on_compile
+from . import apply, correct, estimate, info, lut
+
+COMMANDS = {"correct": correct, "estimate": estimate, "lut": lut, "apply": apply, "info": info}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="wblut",
+        description="Fix the white balance of photos. Only the colour changes.",
+        epilog="Start with: wblut correct photos/ -o fixed/",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in COMMANDS.items():
+        about = module.__doc__ or ""
+        command = commands.add_parser(name, help=about.partition("\n")[0], description=about, allow_abbrev=False)
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Return the exit status: 0 all done, 1 something failed, 2 wrong usage, 130 interrupted."""
+    arguments = build_parser().parse_args(argv)
+    on_compile(lambda: print("Compiling the kernels for this machine. Later runs skip this.", file=sys.stderr))
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as clean a stop as Ctrl-C
+    try:
+        status = arguments.run(arguments)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        print("Interrupted. Every file written is complete.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as under `| head`; the Python manual's way to end quietly
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (WBLUTError, OSError) as error:
+        print(f"wblut: {printable(error)}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,39 @@
+"""Show versions, threads and the lookup back end."""
+
+import argparse
+import platform
+from importlib import metadata
+
+from .. import DEFAULT_CHECKPOINT
+
+_PACKAGES = ("wblut", "numpy", "numba", "onnxruntime", "pillow", "pillow-heif", "av", "torch", "transformers")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """There are none."""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import torch
+
+    from ..kernels.pool import thread_count
+    from ..lookup import describe_backend
+
+    facts = {name: _version(name) for name in _PACKAGES} | {
+        "python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
+        "model": DEFAULT_CHECKPOINT,
+        "threads": str(thread_count()),
+        "lookup on cpu": describe_backend("cpu"),
+    }
+    device = torch.accelerator.current_accelerator(check_available=True)
+    facts[f"lookup on {device or 'gpu'}"] = describe_backend(str(device)) if device else "PyTorch sees no GPU"
+    for name, value in facts.items():
+        print(f"{name:<16}{value}")
+    return 0
+
+
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "not installed"

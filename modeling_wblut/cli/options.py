@@ -1,0 +1,83 @@
+"""Options that several commands share, and what they stand for."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..batch import UsageError
+from ..batch.ranks import Rank
+
+if TYPE_CHECKING:
+    from ..batch.recipe import Estimate
+    from ..correction import Controls, Method
+
+
+def path(text: str) -> Path:
+    return Path(_not_empty(text))
+
+
+def add_paths(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=path, metavar="PATH", help="photos, or folders to search for them")
+
+
+def add_outputs(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    place = group.add_mutually_exclusive_group(required=True)
+    place.add_argument("-o", "--output", type=_not_empty, metavar="OUT", help="a folder (tree mirrored) or one file")
+    place.add_argument("--in-place", action="store_true", help="replace the inputs")
+    group.add_argument("--overwrite", action="store_true", help="redo outputs that exist (default: skip them)")
+    group.add_argument("--format", help="convert, for example to png, jpeg or tiff (default: as the input)")
+    group.add_argument("--report", type=path, metavar="FILE.html", help="write a page of before and after thumbnails")
+
+
+def add_method(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("model")
+    group.add_argument("--model", metavar="DIR_OR_ID", help="a checkpoint folder or Hub id (default: the shipped one)")
+    group.add_argument("--device", help="run the model with PyTorch on this device, such as cuda")
+
+
+def add_controls(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("controls")
+    group.add_argument("--strength", type=float, default=1, metavar="S", help="0 (no correction) to 2 (default: 1)")
+    group.add_argument("--temperature", type=float, default=0, metavar="T", help="-100 (cooler) to 100 mireds (warmer)")
+    group.add_argument("--tint", type=float, default=0, metavar="T", help="-100 (greener) to 100 (more magenta)")
+    group.add_argument(
+        "--gray", type=_point, metavar="X,Y", help="a neutral spot, in pixels from the top left as shown"
+    )
+    return group
+
+
+def method_from(arguments: argparse.Namespace) -> "Method":
+    from ..methods import load_method
+
+    return load_method(arguments.model, Rank.from_environment().device(arguments.device))
+
+
+def controls_from(arguments: argparse.Namespace) -> "Controls":
+    from ..correction import Controls
+
+    try:
+        return Controls(arguments.strength, arguments.temperature, arguments.tint, arguments.gray)
+    except ValueError as error:
+        raise UsageError(f"--{error}") from error
+
+
+def estimate_from(arguments: argparse.Namespace) -> "Estimate":
+    from ..batch.recipe import Estimate
+
+    controls = controls_from(arguments)  # first, as a model can take seconds to load
+    return Estimate(method_from(arguments), controls)
+
+
+def _not_empty(text: str) -> str:
+    if not text:  # an unset shell variable must not mean the current folder
+        raise argparse.ArgumentTypeError("the name is empty")
+    return text
+
+
+def _point(text: str) -> tuple[int, int]:
+    try:
+        x, y = map(int, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected whole pixels such as 120,80, not {text!r}") from None
+    return x, y

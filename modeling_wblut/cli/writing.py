@@ -1,0 +1,56 @@
+"""What `correct` and `apply` share: from the output options to written files, a report and a summary."""
+
+import argparse
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from ..batch import UsageError
+from ..batch.plan import Plan, plan_copies, plan_in_place
+from ..batch.ranks import Rank
+from ..batch.recipe import Recipe
+from ..batch.report import Report, check_report_path
+from ..batch.run import Outcome, correct_files
+from ..batch.text import counted
+from .console import Progress, say
+
+
+def plan_from(arguments: argparse.Namespace, keep: Iterable[Path]) -> Plan:
+    if report := _report_path(arguments):
+        check_report_path(report, arguments.overwrite)
+    if not arguments.in_place:
+        return plan_copies(arguments.paths, arguments.output, arguments.format, arguments.overwrite, keep)
+    if arguments.format:
+        raise UsageError("--in-place keeps each file's format: use -o with --format")
+    return plan_in_place(arguments.paths)
+
+
+def write_files(arguments: argparse.Namespace, plan: Plan, recipe: Recipe, verb: str) -> int:
+    rank, report_path = Rank.from_environment(), _report_path(arguments)
+    jobs = rank.share(plan.jobs)
+    with tempfile.TemporaryFile() as spool:
+        progress, report = Progress(len(jobs), "Writing"), Report(spool)
+
+        def listen(outcome: Outcome) -> None:
+            progress(outcome)
+            report.add(outcome)
+
+        try:
+            with progress:
+                correct_files(jobs, recipe, listen, previews=bool(report_path))
+        finally:
+            place = "in place" if arguments.in_place else f"into {arguments.output}"
+            part = f" (process {rank.index + 1} of {rank.count})" if rank.count > 1 else ""
+            inputs = replace(plan.inputs, unreadable={}) if rank.index else plan.inputs
+            status = progress.summarize(f"{verb} {counted(progress.done, 'photo')} {place}{part}.", inputs)
+        if report_path:
+            report.write(report_path)
+            say(f"Report: {report_path}")
+    return status
+
+
+def _report_path(arguments: argparse.Namespace) -> Path | None:
+    """Processes that share a job write a report each."""
+    path, rank = arguments.report, Rank.from_environment()
+    return path.with_stem(f"{path.stem}-{rank.index + 1}") if path and rank.count > 1 else path
