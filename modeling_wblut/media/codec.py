@@ -52,6 +52,7 @@ class Abilities:
     alpha: bool = True
     iptc: bool = False
     hdr: bool = False
+    integer_bits: int = 16
     max_block: int = 1 << 31  # The bytes of EXIF, or of XMP.
 
 
@@ -63,6 +64,7 @@ class Codec(ABC):
     height: int
     space: ColorSpace  # Of what `decode` returns.
     orientation = 1  # As in EXIF.
+    bits = 16  # How many bits of a uint16 sample the file holds.
     is_gray = False
     premultiplied = False
     has_alpha = True  # False if a fourth channel is only padding.

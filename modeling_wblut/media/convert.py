@@ -27,7 +27,9 @@ def convert(source: Codec, pixels: np.ndarray, recolor: Recolor | None, target: 
     dtype = np.dtype(pixels.dtype if pixels.dtype.name in can.dtypes else can.dtypes[-1])
     lost += ["the HDR range (rendered to sRGB)"] * render
     lost += ["transparency (now white)"] * bool(flatten and pixels[..., 3].min() < full_scale(pixels.dtype))
-    lost += [f"the {8 * pixels.itemsize}-bit{' float' * (pixels.dtype.kind == 'f')} depth"] * (dtype != pixels.dtype)
+    bits = source.bits if pixels.dtype == np.uint16 else 8 * pixels.itemsize
+    if dtype != pixels.dtype or (dtype == np.uint16 and bits > can.integer_bits):
+        lost.append(f"the {bits}-bit{' float' * (pixels.dtype.kind == 'f')} depth")
     if render or flatten or source.premultiplied or dtype != pixels.dtype:
         fitted = np.empty((*pixels.shape[:2], pixels.shape[2] - flatten), dtype)
         for rows in strips(pixels):

@@ -54,9 +54,9 @@ def marked_upright(exif: bytes) -> bytes:
     """The block for a picture whose pixels have been turned upright."""
     if not (entry := find(exif, ORIENTATION)):
         return exif
-    structure = Structure(bytearray(exif))
+    structure = Structure(exif)
     structure.put(entry.value.start, structure.pack(entry.type, [1]))
-    return bytes(structure.data)
+    return structure.output.getvalue()
 
 
 def xmp_marked_upright(xmp: bytes) -> bytes:
@@ -67,14 +67,14 @@ def xmp_marked_upright(xmp: bytes) -> bytes:
 def without_thumbnail(exif: bytes) -> bytes:
     """The block, at the same length, with its thumbnail blanked and unlinked."""
     with suppress(*UNREADABLE):
-        structure = Structure(bytearray(exif))
+        structure = Structure(exif)
         if (main := structure.follow(structure.root)) and (thumbnail := structure.follow(main.link)):
             structure.point(main.link, 0)
             for tags in ((0x0201, 0x0202), (0x0111, 0x0117)):  # The offsets and lengths of a JPEG, and of strips.
                 if set(tags) <= set(thumbnail.entries):
                     for start, size in zip(*(structure.integers(thumbnail.entries[t]) for t in tags), strict=False):
                         structure.put(start, bytes(len(exif[start : start + size])))
-            return bytes(structure.data)
+            return structure.output.getvalue()
     return exif
 
 

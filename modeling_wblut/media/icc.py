@@ -119,9 +119,9 @@ def cmyk_to_srgb(inks: np.ndarray, profile: bytes | None) -> np.ndarray:
     return cms_transform(inks, profile, cms_profile("srgb"), colorspace="cmyk", outcolorspace="rgb", **options)
 
 
-def encoded_lab_to_srgb(lab: np.ndarray) -> np.ndarray:
-    """(H, W, 3) unsigned D50 CIELAB in the ICC encoding to sRGB of the same type."""
+def d50_lab_to_srgb(lab: np.ndarray) -> np.ndarray:
+    """(H, W, 3) float CIELAB under D50, the ICC's white, to float sRGB."""
     from imagecodecs import cms_profile, cms_transform
 
-    lab = np.ascontiguousarray(lab)
+    lab = np.ascontiguousarray(lab, np.float32)
     return cms_transform(lab, cms_profile("lab4"), cms_profile("srgb"), colorspace="lab", outcolorspace="rgb")

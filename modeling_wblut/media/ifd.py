@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from io import SEEK_END, BytesIO
 from typing import NamedTuple
 
 BYTE, ASCII, SHORT, LONG, UNDEFINED, LONG8 = 1, 2, 3, 4, 7, 16
@@ -25,11 +26,12 @@ class Directory(NamedTuple):
 
 
 class Structure:
-    """Reads `data`; the editing methods need it to be a bytearray."""
+    """Reads always see `data`. Edits go to `output`, which shares its memory until the first one."""
 
-    def __init__(self, data: bytes | bytearray) -> None:
+    def __init__(self, data: bytes) -> None:
         self.data = data
-        self.order = {b"II": "<", b"MM": ">"}[bytes(data[:2])]
+        self.output = BytesIO(data)
+        self.order = {b"II": "<", b"MM": ">"}[data[:2]]
         self.big = b"+" in data[2:4]
         self.root = 8 if self.big else 4  # Where the first directory's offset is stored; also any offset's width.
         self._offset = struct.Struct(self.order + ("Q" if self.big else "I"))
@@ -50,7 +52,7 @@ class Structure:
             tag, kind, count, offset = self._record.unpack_from(self.data, position)
             size, record_end = count * _SIZES.get(kind, 1), position + self._record.size
             offset = offset if size > self.root else record_end - self.root
-            entries[tag] = Entry(kind, slice(offset, offset + size), bytes(self.data[position:record_end]))
+            entries[tag] = Entry(kind, slice(offset, offset + size), self.data[position:record_end])
         return Directory(entries, end)
 
     def integers(self, entry: Entry) -> tuple[int, ...]:
@@ -64,15 +66,14 @@ class Structure:
 
     def put(self, position: int, value: bytes | memoryview) -> int:
         """Overwrite or extend the data, and return `position`."""
-        if not isinstance(self.data, bytearray):
-            raise TypeError("only a bytearray can be edited")
-        self.data[position : position + len(value)] = value
+        self.output.seek(position)
+        self.output.write(value)
         return position
 
     def append(self, value: bytes | memoryview) -> int:
         """Add bytes at the end, on a word boundary, and return their offset."""
-        self.put(len(self.data), bytes(len(self.data) % 2))
-        return self.put(len(self.data), value)
+        end = self.output.seek(0, SEEK_END)
+        return self.put(end + end % 2, value)
 
     def record(self, tag: int, kind: int, value: bytes | Sequence[int]) -> bytes:
         """A directory record. A value too long to fit in it is appended to the data."""

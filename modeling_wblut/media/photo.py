@@ -42,7 +42,6 @@ FORMATS = {name: entry.suffixes[0] for name, entry in _FORMATS.items() if entry.
 PHOTO_SUFFIXES = frozenset(suffix for entry in _FORMATS.values() for suffix in entry.suffixes)
 _RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq k25 kdc mef mos mrw nef nrw orf ori pef raf raw rw2 rwl sr2 srf srw x3f"
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
-_PATCH_FRACTION = 200  # `color_at` reaches this fraction of the short side in each direction.
 
 
 def format_of_suffix(suffix: str) -> str | None:
@@ -108,11 +107,11 @@ class Photo:
         return np.array(Image.fromarray(square).resize((size[0], size[1]), Image.Resampling.BOX))
 
     def color_at(self, x: int, y: int) -> np.ndarray:
-        """The mean sRGB colour, in 0..1, of a small patch around a point of the displayed picture."""
+        """The mean sRGB colour, in 0..1, of the 5×5 patch around a point of the displayed picture."""
         width, height = self.size
         if not (0 <= x < width and 0 <= y < height):
             raise WBLUTError(f"the point {x},{y} is outside the picture, which is {width}×{height}")
-        x, y, reach = int(x), int(y), max(2, min(self.size) // _PATCH_FRACTION)
+        x, y, reach = int(x), int(y), 2
         with self._lock:
             shown = upright(self._decoded(), self.codec.orientation)
             patch = to_float(shown[max(0, y - reach) : y + reach + 1, max(0, x - reach) : x + reach + 1])

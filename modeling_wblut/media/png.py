@@ -1,5 +1,6 @@
 """PNG and APNG, chunk by chunk: only the palette or the pixel data is replaced."""
 
+import binascii
 import struct
 import zlib
 from collections.abc import Iterable
@@ -81,7 +82,7 @@ class Png(Codec):
         chunks = [Chunk(b"IHDR", struct.pack(">II", width, height) + self._single[b"IHDR"][8:])]
         chunks += [Chunk(name, self._single[name]) for name in (b"PLTE", b"tRNS") if name in self._single]
         chunks += [*(Chunk(b"IDAT", part) for part in parts), Chunk(b"IEND", b"")]
-        return as_rgb(imagecodecs.png_decode(_assemble(chunks)))
+        return as_rgb(imagecodecs.apng_decode(_assemble(chunks)))
 
     def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
         chunks = self.chunks if self._color_type == _PALETTE else self._recolored_frames(pixels, recolor)
@@ -193,7 +194,10 @@ def _block(chunk: Chunk) -> bytes:
     elif chunk.name == b"iTXt":
         compressed, text = text[0], text[2:].split(b"\0", 2)[2]
         text = _inflate(text) if compressed else text
-    return text if keyword == _XMP else bytes.fromhex(b"".join(text.split(b"\n")[3:]).decode())
+    if keyword == _XMP:
+        return text
+    _, _, size, digits = text.split(b"\n", 3)
+    return binascii.unhexlify(b"".join(digits.split())[: 2 * int(size)])
 
 
 def _text_chunk(keyword: bytes, block: bytes) -> Chunk:

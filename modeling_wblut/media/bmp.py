@@ -1,0 +1,60 @@
+"""BMP. The palette or the pixels are overwritten where they lie; headers and any fourth channel stay."""
+
+import struct
+from io import BytesIO
+
+import numpy as np
+from PIL.BmpImagePlugin import BmpImageFile
+
+from .codec import Codec, is_neutral
+from .recolor import Recolor, strips
+
+_FILE_HEADER, _CORE_HEADER, _V5_HEADER = 14, 12, 124
+_BITFIELDS = 3
+_DEFAULT_MASKS = {16: (0x7C00, 0x03E0, 0x001F), 32: (0xFF0000, 0x00FF00, 0x0000FF)}
+
+
+class Bmp(Codec):
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._start, self._header = struct.unpack_from("<II", data, 10)
+        fields = struct.unpack_from("<HH2xH" if self._header == _CORE_HEADER else "<ii2xHI12xI", data, 18)
+        self.width, height, self._depth, self._compression, self._colors = (*fields, 0, 0)[:5]
+        self.height, self._bottom_up = abs(height), height > 0
+        if self._header == _V5_HEADER and data[70:74] == b"DEBM":  # An embedded profile.
+            start, size = struct.unpack_from("<II", data, 126)
+            self.metadata.icc = data[_FILE_HEADER + start : _FILE_HEADER + start + size]
+        self.space = self.metadata.space()
+        self.is_gray = self._depth <= 8 and is_neutral(self._palette(data))
+
+    def _palette(self, data: bytes | memoryview) -> np.ndarray:
+        """A (1, N, 3) RGB view."""
+        start, size = _FILE_HEADER + self._header, 3 if self._header == _CORE_HEADER else 4
+        count = min(self._colors or 1 << self._depth, (self._start - start) // size)
+        return np.frombuffer(data, np.uint8, count * size, start).reshape(1, count, size)[..., 2::-1]
+
+    def decode(self) -> np.ndarray:
+        image = BmpImageFile(BytesIO(self.data))
+        return np.array(image if image.mode in ("RGB", "RGBA") else image.convert("RGB"))
+
+    def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
+        output = BytesIO(self.data)
+        if self._depth <= 8:
+            self._palette(output.getbuffer())[:] = recolor(self._palette(self.data).copy(), self.space)
+        else:
+            self._store(output.getbuffer(), recolor(pixels, self.space)[:: -1 if self._bottom_up else 1])
+        return output.getvalue()
+
+    def _store(self, file: memoryview, pixels: np.ndarray) -> None:
+        size = self._depth // 8
+        stride = (self.width * size + 3) // 4 * 4
+        if size == 3:
+            np.ndarray(pixels.shape, np.uint8, file, self._start, (stride, 3, 1))[..., ::-1] = pixels
+            return
+        words = np.ndarray(pixels.shape[:2], f"<u{size}", file, self._start, (stride, size))
+        masks = struct.unpack_from("<3I", file, 54) if self._compression == _BITFIELDS else _DEFAULT_MASKS[self._depth]
+        for channel, mask in enumerate(masks):
+            step = mask & -mask
+            levels = (np.rint(np.linspace(0, mask // step, 256)) * step).astype(words.dtype)
+            for rows in strips(pixels):
+                words[rows] = words[rows] & ~words.dtype.type(mask) | levels[pixels[rows, :, channel]]

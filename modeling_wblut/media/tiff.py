@@ -1,0 +1,242 @@
+"""TIFF and BigTIFF. Each page's strips or tiles are replaced inside the original file, so every other tag stays."""
+
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile
+
+from ..errors import WBLUTError
+from . import exif, photoshop, previews, tiff_exif
+from .codec import Abilities, Codec, Metadata, RawFileError, as_rgb, check_size, is_neutral, stretch
+from .icc import cmyk_to_srgb, d50_lab_to_srgb, to_icc
+from .ifd import BYTE, LONG, LONG8, SHORT, UNDEFINED, Directory, Structure
+from .recolor import Recolor, from_float, strips, to_float
+from .spaces import SRGB
+from .tiff_strips import LOSSLESS, Room, Storage, encode_segments
+
+_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER, _SAMPLES, _ROWS = (
+    256,
+    257,
+    258,
+    259,
+    262,
+    266,
+    277,
+    278,
+)
+_PREDICTOR, _COLOR_MAP, _EXTRA_SAMPLES, _SAMPLE_FORMAT, _JPEG_TABLES = 317, 320, 338, 339, 347
+_STRIP_TAGS, _TILE_TAGS = (273, 279), (324, 325)
+_XMP, _IPTC, _PHOTOSHOP, _ICC, _LAYERS, _DNG_VERSION = 700, 33723, 34377, 34675, 37724, 50706
+# Sample ranges, inks and YCbCr parameters, which no longer hold once a page is RGB.
+_OLD_COLOR_TAGS = (280, 281, 332, 333, 334, 336, 340, 341, 529, 530, 531, 532)
+_GRAY = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MASK)
+_CONVERTED = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.CIELAB: "Lab", PHOTOMETRIC.ICCLAB: "Lab"}
+_DTYPES = ("uint8", "float16", "float32", "float64", "uint16")
+
+
+class _Page:
+    """One page, overview or sub-image."""
+
+    def __init__(self, page: Any, structure: Structure) -> None:
+        self.page, self.structure = page, structure
+        self.directory: Directory = structure.read(page.offset)
+        self.converted = _CONVERTED.get(page.photometric)
+        self.is_palette = page.photometric == PHOTOMETRIC.PALETTE
+        self.is_gray = page.photometric in _GRAY or (self.is_palette and is_neutral(self.palette()))
+        self.has_alpha = bool(page.extrasamples) and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED
+        self.premultiplied = self.has_alpha and page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA
+        self.spans = list(zip(page.dataoffsets, page.databytecounts, strict=True))
+        if _DNG_VERSION in self.directory.entries or page.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
+            raise RawFileError
+        check_size(page.imagewidth, page.imagelength)
+        if any(start + size > len(structure.data) for start, size in self.spans):
+            raise WBLUTError("the TIFF is truncated")
+
+    def block(self, tag: int) -> bytes | None:
+        entry = self.directory.entries.get(tag)
+        return self.structure.data[entry.value] if entry else None
+
+    def palette(self) -> np.ndarray:
+        """(1, N, 3) uint16. Some writers fill only the low byte."""
+        colors = np.ascontiguousarray(self.page.colormap.T[None], np.uint16)
+        return colors * np.uint16(257) if colors.max() < 256 else colors
+
+    def samples(self) -> np.ndarray:
+        """(H, W, C): RGB and then every extra channel."""
+        page = self.page
+        self._check_supported()
+        raw = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # (planes, H, W, interleaved samples)
+        samples = raw[0] if len(raw) == 1 else np.ascontiguousarray(raw[..., 0].transpose(1, 2, 0))
+        if self.is_palette:
+            return (self.palette()[0] >> 8).astype(np.uint8)[samples[..., 0]]
+        if self.is_gray:
+            samples = stretch(samples.view(np.uint8) if samples.dtype == bool else samples, page.bitspersample)
+            if page.photometric == PHOTOMETRIC.MINISWHITE:
+                samples[..., 0] = from_float(1 - to_float(samples[..., 0]), samples.dtype)
+            return as_rgb(samples[..., : 1 + self.has_alpha])
+        if self.converted == "CMYK":
+            return np.dstack([cmyk_to_srgb(samples[..., :4], self.block(_ICC)), samples[..., 4:]])
+        if self.converted:
+            for rows in strips(samples):
+                samples[rows, :, :3] = from_float(d50_lab_to_srgb(self._lab(samples[rows, :, :3])), samples.dtype)
+        return samples
+
+    def _lab(self, samples: np.ndarray) -> np.ndarray:
+        signed = self.page.photometric == PHOTOMETRIC.CIELAB
+        chroma = samples[..., 1:] ^ samples.dtype.type(signed << 8 * samples.itemsize - 1)
+        return np.dstack([100 * to_float(samples[..., :1]), chroma / 256 ** (samples.itemsize - 1) - 128])
+
+    def _check_supported(self) -> None:
+        page = self.page
+        if self.is_gray or self.is_palette:
+            supported = page.dtype in (bool, *_DTYPES)
+        else:
+            supported = page.dtype in _DTYPES and page.bitspersample == 8 * page.dtype.itemsize
+            supported &= not self.converted or page.dtype.kind == "u"
+            as_jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression in (
+                COMPRESSION.JPEG,
+                COMPRESSION.OJPEG,
+            )
+            if not (page.photometric == PHOTOMETRIC.RGB or self.converted or as_jpeg):
+                raise WBLUTError(f"TIFF pages of {PHOTOMETRIC(page.photometric).name} samples are not supported")
+        if not supported or page.imagedepth > 1:
+            raise WBLUTError(f"TIFF pages of {page.bitspersample}-bit {page.dtype} samples are not supported")
+
+    def storage(self) -> Storage:
+        """As the page was stored; with Deflate if that cannot be written."""
+        page = self.page
+        planar = page.planarconfig == PLANARCONFIG.SEPARATE
+        cut = (page.tilelength, page.tilewidth, planar) if page.is_tiled else (page.rowsperstrip, 0, planar)
+        if page.compression in LOSSLESS:
+            return Storage(page.compression, page.predictor, *cut)
+        if page.compression == COMPRESSION.JPEG and page.samplesperpixel == 3 and not (planar or self.converted):
+            ycbcr = page.photometric == PHOTOMETRIC.YCBCR
+            return Storage(page.compression, 1, *cut, tuple(page.subsampling or (2, 2)) if ycbcr else None)
+        return Storage(COMPRESSION.ADOBE_DEFLATE, 1, *cut)
+
+
+class Tiff(Codec):
+    abilities = Abilities(_DTYPES, 1 << 31, iptc=True)
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        if data[8:10] == b"CR":
+            raise RawFileError
+        structure, file = Structure(data), TiffFile(BytesIO(data), is_lsm=False, is_ndpi=False, is_scanimage=False)
+        structure.follow(structure.root)  # Fails if the file ends before its directory; tifffile would only log that.
+        pages = [_Page(page, structure) for top in file.pages for page in (top, *(top.pages or ()))]
+        if any(
+            structure.data[p.directory.link :][: structure.root].strip(b"\0")
+            for p in [pages[-1]]
+            if not p.page.is_subifd
+        ):
+            raise WBLUTError("the TIFF is truncated: pages are missing")
+        full = [page for page in pages if not page.page.is_reduced and not page.page.is_mask] or pages
+        self._main = main = next((page for page in full if not page.is_gray), full[0])
+        self._pages = [page for page in pages if not page.is_gray]
+        self.width, self.height = main.page.imagewidth, main.page.imagelength
+        self.is_gray, self.premultiplied = main.is_gray, main.premultiplied
+        self.metadata = Metadata(
+            exif=tiff_exif.extract(structure, main.directory),
+            xmp=main.block(_XMP),
+            iptc=main.block(_IPTC) or photoshop.read_iptc(main.block(_PHOTOSHOP) or b""),
+            icc=to_icc(SRGB) if main.converted else main.block(_ICC),
+        )
+        self.orientation, self.space = exif.orientation(self.metadata.exif), self.metadata.space()
+        self.notes += [
+            f"{name} was converted to sRGB" for name in sorted({page.converted or "" for page in pages}) if name
+        ]
+        layered = _LAYERS in main.directory.entries
+        self.notes += ["only the flattened picture is corrected: Photoshop's layers keep their old colours"] * layered
+        self.extras += ["all pages but one"] * (len(full) > 1) + ["the layers"] * layered
+        self.extras += ["the extra channels"] * (len(main.page.extrasamples) > main.has_alpha)
+
+    def decode(self) -> np.ndarray:
+        return np.ascontiguousarray(self._main.samples()[..., : 3 + self._main.has_alpha])
+
+    def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
+        structure = Structure(self.data)
+        room = Room(structure, [span for page in self._pages if not page.is_palette for span in page.spans])
+        for page in self._pages:
+            records = {tag: entry.record for tag, entry in page.directory.entries.items()}
+            space = SRGB if page.converted else self.space
+            if page is not self._main and not page.converted and (page.block(_ICC) or not page.page.is_reduced):
+                space = Metadata(icc=page.block(_ICC)).space()
+            if page.is_palette:
+                colors = recolor(page.palette(), space)[0].T.ravel().tolist()
+                structure.put(page.directory.entries[_COLOR_MAP].value.start, structure.pack(SHORT, colors))
+            else:
+                whole = page is self._main and len(page.page.extrasamples) == page.has_alpha
+                samples = pixels if whole else page.samples()
+                recolor(samples[..., : 3 + page.has_alpha], space, page.premultiplied)
+                _replace_samples(structure, room, records, page, samples)
+            for tag in (_XMP, _PHOTOSHOP):
+                if block := page.block(tag):
+                    block = previews.refresh_xmp(previews.refresh_jpegs(block, recolor, space))
+                    structure.put(page.directory.entries[tag].value.start, block)
+            link = page.directory.link
+            structure.put(page.page.offset, structure.table(records, self.data[link : link + structure.root]))
+        room.wipe()
+        return structure.output.getvalue()
+
+    @classmethod
+    def write(cls, pixels: np.ndarray, metadata: Metadata) -> bytes:
+        structure, records = tiff_exif.start_file(metadata.exif)
+        height, width, channels = pixels.shape
+        is_float = pixels.dtype.kind == "f"
+        storage = Storage(COMPRESSION.ADOBE_DEFLATE, 3 if is_float else 2, min(height, strips(pixels)[0].stop))
+        values: dict[int, tuple[int, Any]] = {
+            _WIDTH: (LONG, [width]),
+            _HEIGHT: (LONG, [height]),
+            _ROWS: (LONG, [storage.rows]),
+            _COMPRESSION: (SHORT, [storage.compression]),
+            _PREDICTOR: (SHORT, [storage.predictor]),
+            _EXTRA_SAMPLES: (SHORT, [EXTRASAMPLE.UNASSALPHA] * (channels - 3)),
+            _XMP: (BYTE, metadata.xmp),
+            _IPTC: (LONG, metadata.iptc and metadata.iptc + bytes(-len(metadata.iptc) % 4)),
+            _ICC: (UNDEFINED, metadata.icc),
+            **_rgb_values(pixels),
+        }
+        records |= {tag: structure.record(tag, kind, value) for tag, (kind, value) in values.items() if value}
+        records |= _store(structure, Room(structure, []), pixels, storage)
+        structure.point(structure.root, structure.append(structure.table(records)))
+        return structure.output.getvalue()
+
+
+def _rgb_values(samples: np.ndarray) -> dict[int, tuple[int, Any]]:
+    channels = samples.shape[2]
+    return {
+        _PHOTOMETRIC: (SHORT, [PHOTOMETRIC.RGB]),
+        _SAMPLES: (SHORT, [channels]),
+        _BITS: (SHORT, [8 * samples.itemsize] * channels),
+        _SAMPLE_FORMAT: (SHORT, [3 if samples.dtype.kind == "f" else 1] * channels),
+    }
+
+
+def _store(structure: Structure, room: Room, samples: np.ndarray, storage: Storage) -> dict[int, bytes]:
+    """Write the segments, and return the records of their offsets and lengths."""
+    spans = [(room.place(segment), len(segment)) for segment in encode_segments(samples, storage, structure.order)]
+    if not structure.big and max(map(sum, spans)) >> 32:
+        raise WBLUTError("the result would pass TIFF's limit of 4 GiB")
+    tags, kind = _TILE_TAGS if storage.tile_width else _STRIP_TAGS, LONG8 if structure.big else LONG
+    return {
+        tag: structure.record(tag, kind, values) for tag, values in zip(tags, zip(*spans, strict=True), strict=True)
+    }
+
+
+def _replace_samples(
+    structure: Structure, room: Room, records: dict[int, bytes], page: _Page, samples: np.ndarray
+) -> None:
+    """Update `records` too. No tag is added, so the directory still fits where it was."""
+    storage = page.storage()
+    values: dict[int, tuple[int, Any]] = {_COMPRESSION: (SHORT, [storage.compression])}
+    values |= {_PREDICTOR: (SHORT, [storage.predictor]), _FILL_ORDER: (SHORT, [1])}
+    obsolete = [_JPEG_TABLES, *range(512, 522), *_STRIP_TAGS, *_TILE_TAGS]
+    if page.page.photometric != PHOTOMETRIC.RGB and not storage.jpeg_subsampling:
+        values |= _rgb_values(samples) | ({_ICC: (UNDEFINED, to_icc(SRGB))} if page.converted else {})
+        obsolete += _OLD_COLOR_TAGS
+    for tag in obsolete:
+        records.pop(tag, None)
+    records |= _store(structure, room, samples, storage)
+    records |= {tag: structure.record(tag, *value) for tag, value in values.items() if tag in records}
