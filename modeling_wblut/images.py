@@ -1,32 +1,123 @@
-"""PIL images, arrays and tensors as pixels, and back."""
+"""PIL images, arrays and tensors as pixels, and back. Pillow and torch are imported only when they are in use."""
 
 import sys
 from typing import Any
 
 import numpy as np
 
+_WHITES = {"uint8": 255, "uint16": 65535, "float16": 1, "bfloat16": 1, "float32": 1, "float64": 1}
+_KERNEL_TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "float32", "float64")))
+_DEEP_GRAY_MODES = ("I", "I;16", "I;16L", "I;16B", "I;16N", "F")
+_LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601, which Pillow uses for its 8-bit gray
+_STRIP_PIXELS = 1 << 16
+
 
 def is_tensor(value: Any) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
-def peak_of(pixels: Any) -> float:
+def peak_of(pixels: Any) -> int:
     """The value of white in an array's or tensor's type."""
-    return {"uint8": 255.0, "uint16": 65535.0}.get(str(pixels.dtype).removeprefix("torch."), 1.0)
+    name = str(pixels.dtype).removeprefix("torch.") if is_tensor(pixels) else pixels.dtype.name
+    if name not in _WHITES:
+        raise TypeError(f"an image must be uint8, uint16 or float, not {name}")
+    return _WHITES[name]
+
+
+def as_batch(tensor: Any) -> Any:
+    """A CHW or BCHW tensor as BCHW."""
+    peak_of(tensor)
+    if tensor.ndim not in (3, 4) or tensor.shape[-3] not in (3, 4):
+        raise ValueError(f"a tensor must be (C, H, W) or (B, C, H, W) with 3 or 4 channels, not {tuple(tensor.shape)}")
+    return tensor[None] if tensor.ndim == 3 else tensor
 
 
 def to_pixels(image: Any) -> np.ndarray:
-    if isinstance(image, np.ndarray):
+    """A PIL image or array as (H, W, 3 or 4) uint8, uint16, float32 or float64. Most arrays come back as they are."""
+    if not isinstance(image, np.ndarray):
+        return _pil_to_pixels(image)
+    if image.ndim != 3 or image.shape[2] not in (3, 4):
+        raise ValueError(f"an array must be (H, W, 3) or (H, W, 4), not {image.shape}")
+    if image.dtype in _KERNEL_TYPES and image.flags.aligned:
         return image
-    return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+    peak_of(image)
+    return image.astype(np.float32 if image.dtype.name == "float16" else image.dtype.name)
 
 
 def from_pixels(pixels: np.ndarray, like: Any) -> Any:
+    """Undo `to_pixels(like)` once the colours have changed. A PIL image keeps its mode and `info` (EXIF, ICC)."""
     if isinstance(like, np.ndarray):
-        return pixels
+        return pixels.astype(like.dtype, copy=False)
+    image = _pixels_to_pil(pixels, like)
+    image.info = like.info.copy()
+    return image
+
+
+def _pil_to_pixels(image: Any) -> np.ndarray:
+    if "PIL.Image" not in sys.modules or not isinstance(image, sys.modules["PIL.Image"].Image):
+        raise TypeError(f"an image must be a PIL image, a NumPy array or a torch tensor, not {type(image).__name__}")
+    if image.mode in _DEEP_GRAY_MODES:
+        gray, white = np.asarray(image), 1 if image.mode == "F" else 65535
+        if (gray < 0).any() or (gray > white).any():
+            raise ValueError(f"a PIL image of mode {image.mode} must hold values from 0 to {white}")
+        return np.dstack([gray.astype(np.float32 if white == 1 else np.uint16)] * 3)
+    image.load()  # which may turn it upright, or find its transparency
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    if image.mode != mode:
+        image = (image.convert("LA") if image.mode == "La" else image).convert(mode)
+    # Strips stay in the cache, where `np.asarray(image)` would fault in two copies of the picture.
+    pixels = np.empty((image.height, image.width, len(mode)), np.uint8)
+    rows = _STRIP_PIXELS // (image.width + 1) + 1
+    for top in range(0, image.height, rows):
+        strip = pixels[top : top + rows].reshape(-1)
+        strip[:] = np.frombuffer(image.crop((0, top, image.width, min(top + rows, image.height))).tobytes(), np.uint8)
+    return pixels
+
+
+def _pixels_to_pil(pixels: np.ndarray, like: Any) -> Any:
     from PIL import Image
 
-    image = Image.fromarray(pixels)
-    image.info = dict(like.info)
+    if like.mode in ("P", "PA"):
+        return _recolor_palette(pixels, like)
+    if like.mode in ("RGB", "RGBA") and pixels.shape[2] == len(like.mode):
+        return Image.fromarray(pixels)
+
+    original = np.asarray(like)
+    if like.mode in _DEEP_GRAY_MODES:
+        gray = pixels @ _LUMA
+        values = (gray if like.mode == "F" else gray.round()).astype(original.dtype)
+    elif like.mode == "CMYK":
+        values = _separate(pixels, original[..., 3:])
+    else:
+        image = Image.fromarray(pixels)
+        values = np.array(
+            (image.convert("LA") if like.mode == "La" else image).convert(like.mode, dither=Image.Dither.NONE)
+        )
+
+    kept = (pixels == _pil_to_pixels(like)).all(2)  # the way through RGB and back rounds
+    if like.mode in ("L", "RGB", *_DEEP_GRAY_MODES) and "transparency" in like.info:
+        # One colour stands for transparent: its pixels keep it, and no other pixel may take it.
+        key = like.info["transparency"]
+        kept |= np.atleast_3d(original == key).all(2)
+        values[np.atleast_3d(values == key).all(2)] ^= 1
+    values[kept] = original[kept]
+    return Image.fromarray(values) if like.mode == "1" else Image.frombytes(like.mode, like.size, values.tobytes())
+
+
+def _recolor_palette(pixels: np.ndarray, like: Any) -> Any:
+    """Pixels that shared a palette entry still share a colour, so only the palette changes."""
+    mode, indices = like.palette.mode, np.asarray(like.getchannel(0))
+    stored = np.reshape(like.getpalette(mode), (-1, len(mode)))
+    palette = np.zeros((max(len(stored), int(indices.max(initial=0)) + 1), len(mode)), np.uint8)
+    palette[: len(stored)] = stored
+    palette[indices, :3] = pixels[..., :3]
+    image = like.copy()
+    image.putpalette(palette.tobytes(), mode)
     return image
+
+
+def _separate(rgb: np.ndarray, black: np.ndarray) -> np.ndarray:
+    """RGB to CMYK with the original black plate, thinned where it is too dark. Pillow's conversion would drop it."""
+    paper = np.maximum(255 - black, rgb.max(2, keepdims=True))
+    inks = 255 - (rgb * np.float32(255) / np.maximum(paper, 1)).round().astype(np.uint8)
+    return np.concatenate([inks, 255 - paper], 2)

@@ -1,19 +1,27 @@
-"""The lookup on tensors."""
+"""Tensors' way to the kernels' operators, or to the reference where the package is not installed."""
 
 import torch
 from torch import Tensor
 
-from .images import peak_of
+from .lookup_reference import compute_type, reference_lookup, reference_thumbnail
+
+try:
+    from modeling_wblut.kernels import ops
+except ImportError:  # Hub remote code
+    ops = None  # type: ignore[assignment]
 
 
-def lookup_tensor(image: Tensor, lut: Tensor) -> Tensor:
-    if image.ndim == 3:
-        return lookup_tensor(image[None], lut)[0]
-    lut = torch.as_tensor(lut, device=image.device).float().expand(len(image), -1, -1, -1, -1)
-    grid = (image[:, :3].float() / peak_of(image)).permute(0, 2, 3, 1)[:, None] * 2 - 1
-    out = torch.nn.functional.grid_sample(lut.permute(0, 4, 1, 2, 3), grid, padding_mode="border", align_corners=True)[
-        :, :, 0
-    ]
-    if not image.is_floating_point():
-        out = (out.clamp(0, 1) * peak_of(image)).round()
-    return torch.cat([out.to(image.dtype), image[:, 3:]], 1)
+def _has_operators() -> bool:
+    return ops is not None and not torch.onnx.is_in_onnx_export()
+
+
+def lookup_tensor(images: Tensor, luts: Tensor) -> Tensor:
+    """(B, C, H, W) images through (1 or B, M, M, M, 3) LUTs."""
+    luts = luts.to(images.device, compute_type(images))
+    return ops.lookup(images, luts) if _has_operators() else reference_lookup(images, luts)
+
+
+def thumbnail_tensor(images: Tensor, size: int) -> Tensor:
+    if _has_operators() and not (images.requires_grad and torch.is_grad_enabled()):
+        return ops.thumbnail(images, size)
+    return reference_thumbnail(images, size)

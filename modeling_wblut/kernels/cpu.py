@@ -1,43 +1,122 @@
-"""CPU kernels."""
+"""The CPU kernels on NumPy arrays. Callers check shapes and types; any strides will do.
+
+Images are aligned (B, H, W, C) or (H, W, C) arrays of uint8, uint16, float32 or float64, with 3 or 4 channels.
+LUTs are (1 or B, M, M, M, 3).
+"""
+
+from functools import partial
 
 import numpy as np
-from numba import njit
+
+from .native import host_cpu, kernel
+from .pool import run_strips, thread_count
+from .view import FINITE, IDENTITY, STRIDED, View, join_rows, layout_of
+
+_NAMES = {np.dtype(name): name for name in ("uint8", "uint16", "float32", "float64")}  # `dtype.name` takes 2 µs
+_PART_PIXELS = 1 << 18
+_MAX_PARTS = 16
 
 
-@njit(nogil=True, cache=True, fastmath={"contract"})
-def lookup(image, lut, out, peak, bias):
-    last = lut.shape[0] - 1
-    scale = np.float32(last / peak)
-    for y in range(image.shape[0]):
-        for x in range(image.shape[1]):
-            r, g, b = image[y, x, 0] * scale, image[y, x, 1] * scale, image[y, x, 2] * scale
-            r, g, b = (min(r, last) if r > 0 else 0), (min(g, last) if g > 0 else 0), (min(b, last) if b > 0 else 0)
-            i, j, k = min(int(r), last - 1), min(int(g), last - 1), min(int(b), last - 1)
-            r, g, b = r - i, g - j, b - k
-            for c in range(3):
-                v00 = lut[k, j, i, c] * (1 - r) + lut[k, j, i + 1, c] * r
-                v01 = lut[k, j + 1, i, c] * (1 - r) + lut[k, j + 1, i + 1, c] * r
-                v10 = lut[k + 1, j, i, c] * (1 - r) + lut[k + 1, j, i + 1, c] * r
-                v11 = lut[k + 1, j + 1, i, c] * (1 - r) + lut[k + 1, j + 1, i + 1, c] * r
-                v = (v00 * (1 - g) + v01 * g) * (1 - b) + (v10 * (1 - g) + v11 * g) * b
-                out[y, x, c] = min(max(v, 0), 1) * peak + bias if bias else v
-            if image.shape[2] == 4:
-                out[y, x, 3] = image[y, x, 3]
+def describe() -> str:
+    return f"Numba kernels, compiled for {host_cpu()[0]}, on {thread_count()} thread(s)"
 
 
-@njit(nogil=True, cache=True)
-def thumbnail(image, size, peak):
-    height, width, channels = image.shape
-    out = np.empty((size, size, 3), np.float32)
-    for i in range(size):
-        y0, y1 = i * height // size, -(-(i + 1) * height // size)
-        for j in range(size):
-            x0, x1 = j * width // size, -(-(j + 1) * width // size)
-            r = g = b = 0.0
-            for y in range(y0, y1):
-                for x in range(x0, x1):
-                    a = image[y, x, 3] / peak if channels == 4 else 1.0
-                    r, g, b = r + image[y, x, 0] * a, g + image[y, x, 1] * a, b + image[y, x, 2] * a
-            scale = 1 / ((y1 - y0) * (x1 - x0) * peak)
-            out[i, j, 0], out[i, j, 1], out[i, j, 2] = r * scale, g * scale, b * scale
+def _address(array: np.ndarray) -> int:
+    return array.ctypes.data
+
+
+def _view(images: np.ndarray) -> View:
+    row, pixel, channel = images.strides[-3:]
+    size = images.itemsize
+    return View(_address(images), images.strides[0] // size, row // size, pixel // size, channel // size)
+
+
+def _tables(luts: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, int]:
+    real = "float64" if images.itemsize == 8 else "float32"
+    luts = np.ascontiguousarray(luts, real)
+    tables = np.empty((*luts.shape[:-1], 4), real)
+    return tables, kernel("numba_lookup", "make_tables", real)(_address(luts), _address(tables), *luts.shape[:2])
+
+
+def lookup(images: np.ndarray, luts: np.ndarray, out: np.ndarray, *, require_finite: bool = False) -> None:
+    """Write the result into `out`, which is `images` itself or does not overlap it."""
+    tables, flags = _tables(luts, images)
+    if require_finite and not flags & FINITE:
+        raise ValueError("the LUT holds NaN or infinite values")
+    if flags & IDENTITY:  # its corners alone give every float back exactly, which nodes like 1/12 cannot
+        step = tables.shape[1] - 1
+        tables = np.ascontiguousarray(tables[:1, ::step, ::step, ::step].round())
+    source, target = _view(images), _view(out)
+    height, width, channels = images.shape[-3:]
+    forward = kernel(
+        "numba_lookup", "make_forward", _NAMES[images.dtype], channels, layout_of(source), layout_of(target)
+    )
+    table_step = tables[0].size if len(tables) > 1 else 0
+    extent = join_rows(height, width, source, target)
+    run_strips(
+        partial(forward, *source, *target, *extent, _address(tables), table_step, tables.shape[1]),
+        images.size // channels,
+        1,
+    )
+
+
+def lookup_backward(
+    upstream: np.ndarray,
+    images: np.ndarray,
+    luts: np.ndarray,
+    image_gradient: np.ndarray | None,
+    lut_gradient: np.ndarray | None,
+) -> None:
+    """Fill the colour channels of `image_gradient` and the contiguous `lut_gradient`, where given.
+
+    The parts that are summed depend on the shapes alone, so the result is the same on any number of threads.
+    """
+    for_image, for_lut = image_gradient is not None, lut_gradient is not None
+    tables = _tables(luts, images)[0] if for_image else luts
+    views = _view(images), _view(upstream), _view(images if image_gradient is None else image_gradient)
+    layout = layout_of(views[0]) if layout_of(views[0]) == layout_of(views[2]) else STRIDED
+    backward = kernel(
+        "numba_lookup", "make_backward", _NAMES[images.dtype], layout, layout_of(views[1]), for_image, for_lut
+    )
+    count, size = luts.shape[:2]
+    lut_pixels = images[..., 0].size // count
+    parts = min(max(lut_pixels // max(_PART_PIXELS, 8 * size**3), 1), _MAX_PARTS)
+    gradients = lut_gradient
+    if gradients is None or parts > 1:
+        gradients = np.empty((count, parts * for_lut, *luts.shape[1:]), images.dtype)
+    extent = join_rows(images.shape[1], images.shape[2], *views)
+
+    def work(first: int, last: int) -> None:
+        sums = np.empty(4 * size**3 * for_lut)
+        backward(
+            *views[0],
+            *views[1],
+            *views[2],
+            *extent,
+            _address(tables),
+            size,
+            _address(gradients),
+            _address(sums),
+            lut_pixels,
+            parts,
+            first,
+            last,
+        )
+
+    run_strips(work, count * parts, lut_pixels // parts)
+    if for_lut and parts > 1:
+        gradients.sum(1, out=lut_gradient)
+
+
+def thumbnail(images: np.ndarray, size: int) -> np.ndarray:
+    """Area-filter to float32 (..., size, size, 3) in 0..1."""
+    height, width, channels = images.shape[-3:]
+    source, out = _view(images), np.empty((*images.shape[:-3], size, size, 3), np.float32)
+    reduce = kernel("numba_thumbnail", "make_thumbnail", _NAMES[images.dtype], channels, layout_of(source))
+
+    def work(start: int, stop: int) -> None:
+        scratch = np.empty(3 * (size + width + 1))
+        reduce(*source, height, width, _address(out), size, _address(scratch), start, stop)
+
+    run_strips(work, out.size // (3 * size), height * width // size, strip_pixels=1 << 20)
     return out

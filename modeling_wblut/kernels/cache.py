@@ -1,0 +1,44 @@
+"""Compiled code on disk, for the CPU and CUDA kernels alike."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+_DIGEST_BYTES = sha256().digest_size
+_listeners: list[Callable[[], object]] = []
+
+
+def on_compile(callback: Callable[[], object]) -> None:
+    """Have `callback` called once, just before the next kernel that is not in the cache is compiled."""
+    _listeners.append(callback)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "wblut"
+
+
+def cached(name: str, depends_on: object, build: Callable[[], bytes]) -> bytes:
+    """The result of `build`, which runs only if no process has stored it for this `name` and `repr(depends_on)`.
+
+    An entry appears by a rename and starts with its checksum, so processes need no lock, and damaged code is
+    rebuilt, never run. Where nothing can be stored, each process compiles for itself.
+    """
+    entry = f"{name}-{sha256(repr(depends_on).encode()).hexdigest()[:24]}"
+    with suppress(OSError, RuntimeError):  # RuntimeError: the user has no home
+        stored = (cache_folder() / entry).read_bytes()
+        if sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
+            return stored[_DIGEST_BYTES:]
+    while _listeners:
+        _listeners.pop()()
+    code = build()
+    with suppress(OSError, RuntimeError):
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = cache_folder() / f"{entry}.{os.urandom(8).hex()}.tmp"
+        try:
+            draft.write_bytes(sha256(code).digest() + code)
+            draft.replace(cache_folder() / entry)
+        finally:
+            draft.unlink(missing_ok=True)
+    return code
