@@ -8,9 +8,9 @@ from .adjust import map_colors, shift_of
 from .correction import Method, estimate_luts, has_color
 from .thumbnail import make_thumbnail
 
-EXTREME_TEMPERATURE = 300  # mireds
+EXTREME_TEMPERATURE = 280  # mireds: more than a wrong camera preset usually leaves
 EXTREME_TINT = 100
-UNSTABLE_SHIFT = 60  # mireds and tint units together, between the whole picture and one half of it
+UNSTABLE_SHIFT = 35  # mean distance, in mireds and tint, of the four halves' estimates from the whole picture's
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,10 @@ def find_doubts(method: Method, samples: np.ndarray, lut: np.ndarray) -> list[st
     halves = [samples[:middle], samples[middle:], samples[:, :middle], samples[:, middle:]]
     luts = estimate_luts(method, [make_thumbnail(half, size) for half in halves])
     results = [map_colors(other, card) for other, half in zip(luts, halves, strict=True) if has_color(half)]
+    shifts = [np.hypot(*shift_of(result)) for result in results]
     found = {
         "extreme": temperature > EXTREME_TEMPERATURE or tint > EXTREME_TINT,
-        "unstable": any(np.hypot(*shift_of(result)) > UNSTABLE_SHIFT for result in results),
+        "unstable": sum(shifts) > UNSTABLE_SHIFT * len(shifts),
     }
     return [doubt for doubt, holds in found.items() if holds]
 

@@ -1,6 +1,7 @@
 """The methods that a user can name, each loaded with no more than it needs."""
 
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -44,9 +45,10 @@ def _load_checkpoint(model: str, device: str) -> Method:
     except (RuntimeError, AssertionError, ImportError) as error:  # which one depends on the device type
         raise WBLUTError(f"device {device} cannot be used: {_first_line(error)}") from error
     try:
-        loaded, report = WBLUTModel.from_pretrained(model, output_loading_info=True)
+        loaded, report = cast(tuple, WBLUTModel.from_pretrained(model, output_loading_info=True))
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise WBLUTError(f"model {model} cannot be loaded: {_first_line(error)}") from error
+        problem = "cannot be loaded" if Path(model).is_dir() else "is not a folder, and failed as a Hub id"
+        raise WBLUTError(f"model {model} {problem}: {_first_line(error)}") from error
     if report["missing_keys"]:  # transformers would go on with random weights
         raise WBLUTError(f"model {model} is not a wblut checkpoint: {len(report['missing_keys'])} weights are missing")
     return loaded.to(device)

@@ -4,6 +4,7 @@ import argparse
 import os
 import signal
 import sys
+import time
 from collections.abc import Sequence
 
 from ..batch import UsageError
@@ -34,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Return the exit status: 0 all done, 1 something failed, 2 wrong usage, 130 interrupted."""
     arguments = build_parser().parse_args(argv)
     on_compile(lambda: print("Compiling the kernels for this machine. Later runs skip this.", file=sys.stderr))
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as clean a stop as Ctrl-C
+    interrupt = _Interrupter()
+    previous = {stop: signal.signal(stop, interrupt) for stop in (signal.SIGINT, signal.SIGTERM)}
     try:
         status = arguments.run(arguments)
         sys.stdout.flush()
@@ -49,4 +51,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"wblut: {printable(error)}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for stop, handler in previous.items():
+            signal.signal(stop, handler)
+
+
+class _Interrupter:
+    """Turns Ctrl-C and SIGTERM into one KeyboardInterrupt: a double press must not cut the clean-up short."""
+
+    _quiet_until = 0.0
+
+    def __call__(self, *_: object) -> None:
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + 3
+            raise KeyboardInterrupt

@@ -44,6 +44,8 @@ def write_files(arguments: argparse.Namespace, plan: Plan, recipe: Recipe, verb:
             part = f" (process {rank.index + 1} of {rank.count})" if rank.count > 1 else ""
             inputs = replace(plan.inputs, unreadable={}) if rank.index else plan.inputs
             status = progress.summarize(f"{verb} {counted(progress.done, 'photo')} {place}{part}.", inputs)
+            if arguments.in_place and (rest := jobs[progress.done + len(progress.failed) :]):
+                say(f"Stopped at {rest[0].source}, with {len(rest) - 1:,} more to go. A new run starts from the first.")
         if report_path:
             report.write(report_path)
             say(f"Report: {report_path}")

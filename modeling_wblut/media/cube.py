@@ -53,7 +53,7 @@ class Cube:
         if self.video_range_in:
             colors = _VIDEO_BLACK + _VIDEO_SPAN * colors
         if self.curves is not None:
-            knots = np.linspace(*self.curves_domain, len(self.curves))
+            knots = np.linspace(self.curves_domain[0], self.curves_domain[1], len(self.curves))
             colors = np.stack([np.interp(colors[..., c], knots[:, c], self.curves[:, c]) for c in range(3)], -1)
         if self.lut is not None:
             low, high = self.lut_domain
