@@ -52,7 +52,7 @@ def apply_lut(image: Any, lut: Any, *, out: np.ndarray | None = None) -> Any:
 
 
 def describe_backend(device: Any = "cpu") -> str:
-    """One line on which lookup serves a device ("cpu", "cuda:1", ...), and why. A GPU's kernel is loaded to find out."""
+    """One line on which lookup serves a device ("cpu", "cuda:1", ...), and why. It loads a GPU's kernel."""
     if str(device) == "cpu":
         return "PyTorch reference: the wblut package or Numba is not installed" if cpu is None else cpu.describe()
     from .lookup_torch import ops

@@ -52,7 +52,7 @@ def reference_lookup(images: Tensor, luts: Tensor) -> Tensor:
 
 
 def reference_backward(upstream: Tensor, images: Tensor, luts: Tensor) -> tuple[Tensor, Tensor]:
-    """The gradients of `reference_lookup` for images and LUTs, spelled out because autograd is off inside an operator."""
+    """The gradients of `reference_lookup` for images and LUTs, spelled out: autograd is off inside an operator."""
     nodes, fractions = _locate(images, luts)
     table, size = luts.reshape(-1, 3), luts.shape[1]
     given = upstream[:, :3].permute(0, 2, 3, 1).to(luts.dtype)

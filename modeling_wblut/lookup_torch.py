@@ -22,6 +22,8 @@ def lookup_tensor(images: Tensor, luts: Tensor) -> Tensor:
 
 
 def thumbnail_tensor(images: Tensor, size: int) -> Tensor:
+    if images.is_floating_point() and images.shape[1:] == (3, size, size):  # as in training
+        return images.float().nan_to_num().clamp(0, 1)
     if _has_operators() and not (images.requires_grad and torch.is_grad_enabled()):
         return ops.thumbnail(images, size)
     return reference_thumbnail(images, size)

@@ -2,8 +2,10 @@
 
 import torch
 
+from modeling_wblut import apply_lut
 from modeling_wblut.images import peak_of
 from modeling_wblut.lookup_reference import reference_lookup, reference_thumbnail
+from modeling_wblut.thumbnail import thumbnail_batch
 
 DTYPES = (torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float32)
 TOLERANCES = {torch.uint8: 1, torch.uint16: 1, torch.float16: 2e-3, torch.bfloat16: 2e-2, torch.float32: 1e-5}
@@ -65,3 +67,28 @@ def check_backward(lookup, images, luts):
 
 def check_thumbnail(thumbnail, images, size):
     assert_near(thumbnail(images, size), reference_thumbnail(images.cpu(), size), 2e-6)
+
+
+def check_cuda_source(device, dtype, layout):
+    """lookup.cu's branches: quads with and without a tail, alpha, LUTs in and beyond shared memory, shared or not."""
+    for shape, count, size in (
+        ((2, 3, 36, 61), 2, 9),
+        ((3, 4, 6, 10), 1, 17),
+        ((1, 3, 7, 9), 1, 2),
+        ((2, 4, 5, 3), 2, 15),
+        ((1, 3, 1, 1), 1, 3),
+    ):
+        images, luts = LAYOUTS[layout](make_images(dtype, *shape).to(device)), make_luts(count, size).to(device)
+        check_forward(apply_lut, images, luts)
+        check_thumbnail(thumbnail_batch, images, 5)
+        if dtype.is_floating_point:
+            check_backward(apply_lut, images, luts)
+
+
+def check_offsets_past_32_bits(device):
+    """Two small images that lie 4 GB apart. Nothing between them is touched."""
+    shape, steps = (2, 3, 4, 8), (2**32 + 96, 32, 8, 1)
+    images = torch.empty_strided(shape, steps, dtype=torch.uint8, device=device).copy_(make_images(torch.uint8, *shape))
+    for view in (images, images.permute(2, 1, 0, 3)):
+        check_forward(apply_lut, view, make_luts(1, 5).to(device))
+        check_thumbnail(thumbnail_batch, view, 2)

@@ -3,7 +3,16 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lookup_cases import LAYOUTS, assert_near, check_backward, check_forward, make_images, make_luts, noise
+from lookup_cases import (
+    LAYOUTS,
+    assert_near,
+    check_backward,
+    check_forward,
+    check_offsets_past_32_bits,
+    make_images,
+    make_luts,
+    noise,
+)
 
 from modeling_wblut import apply_lut
 from modeling_wblut.color import identity_lut
@@ -138,6 +147,10 @@ def test_out_may_be_or_overlap_the_input():
     assert np.array_equal(shifted[1:], expected[:-1])
     assert apply_lut(image, LUT, out=image) is image
     assert np.array_equal(image, expected)
+
+
+def test_offsets_past_32_bits():
+    check_offsets_past_32_bits("cpu")
 
 
 def test_empty_images_come_back_empty():

@@ -50,6 +50,10 @@ def test_white_is_exactly_one_and_transparent_is_black():
     assert not make_thumbnail(image, 7).any()
 
 
+def test_a_thumbnail_is_only_clamped():
+    check_thumbnail(thumbnail_batch, make_images(torch.float32, 2, 3, 8, 8), 8)
+
+
 def test_gradients_pass_through():
     images = noise(1, 3, 4, 4).requires_grad_()
     thumbnail_batch(images, 2).sum().backward()

@@ -15,7 +15,8 @@ enum Layout { STRIDED, PLANAR, INTERLEAVED };
 
 // An address, and the step along each axis in elements.
 struct View {
-  i64 address, item, row, pixel, channel;
+  void* address;
+  i64 item, row, pixel, channel;
 };
 
 struct Job {
@@ -80,7 +81,7 @@ struct alignas(QUAD * sizeof(T)) Pack {
 
 template <class T>
 INLINE T* pixel_at(const View& view, i64 item, i64 y, i64 x) {
-  return reinterpret_cast<T*>(view.address) + item * view.item + y * view.row + x * view.pixel;
+  return static_cast<T*>(view.address) + item * view.item + y * view.row + x * view.pixel;
 }
 
 // The row of an item's pixel. Dense images come as one row, which spares a 64-bit division.

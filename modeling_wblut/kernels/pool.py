@@ -30,7 +30,8 @@ if hasattr(os, "register_at_fork"):
 
 
 def _runs_inline() -> bool:
-    return getattr(_this_thread, "in_pool", False) or thread_count() == 1
+    is_exiting = not threading.main_thread().is_alive()  # other threads may go on, but executors refuse their work
+    return getattr(_this_thread, "in_pool", False) or thread_count() == 1 or is_exiting
 
 
 def map_ordered(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
