@@ -2,11 +2,12 @@
 
 import struct
 from io import BytesIO
+from typing import BinaryIO
 
 import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
 
-from .codec import Codec, is_neutral
+from .codec import Codec, check_size, is_neutral
 from .recolor import Recolor, strips
 
 _FILE_HEADER, _CORE_HEADER, _V5_HEADER = 14, 12, 124
@@ -26,6 +27,10 @@ class Bmp(Codec):
             self.metadata.icc = data[_FILE_HEADER + start : _FILE_HEADER + start + size]
         self.space = self.metadata.space()
         self.is_gray = self._depth <= 8 and is_neutral(self._palette(data))
+
+    @classmethod
+    def check_header(cls, file: BinaryIO) -> None:
+        check_size(*BmpImageFile(file).size)
 
     def _palette(self, data: bytes | memoryview) -> np.ndarray:
         """A (1, N, 3) RGB view."""

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import BinaryIO
 
 import numpy as np
 
@@ -50,6 +51,7 @@ class Abilities:
     dtypes: tuple[str, ...]  # From the least to the most precise.
     max_side: int
     alpha: bool = True
+    gray: bool = False  # Whether `write` takes one channel, or two with alpha.
     iptc: bool = False
     hdr: bool = False
     integer_bits: int = 16
@@ -75,6 +77,10 @@ class Codec(ABC):
         self.extras: list[str] = []  # What `rewrite` keeps, but a change of format cannot.
         self.notes: list[str] = []  # Remarks on any corrected copy.
         self.dropped: list[str] = []  # What even `rewrite` cannot keep.
+
+    @classmethod  # noqa: B027
+    def check_header(cls, file: BinaryIO) -> None:
+        """Apply `check_size` before the file is read. Formats whose files can run to gigabytes do."""
 
     @abstractmethod
     def decode(self) -> np.ndarray:
@@ -126,7 +132,7 @@ def shrink(samples: np.ndarray, bits: int) -> np.ndarray:
 def psnr(pixels: np.ndarray, other: np.ndarray) -> float:
     """The peak signal-to-noise ratio of two pictures' colours, in dB."""
     errors = (pixels[rows, :, :3].astype(np.float32) - other[rows, :, :3] for rows in strips(pixels))
-    mean_square = sum(float(np.square(error).sum()) for error in errors) / pixels[..., :3].size
+    mean_square = sum(float(np.square(error).sum()) for error in errors) / (3 * pixels[..., 0].size)
     return 10 * np.log10(full_scale(pixels.dtype) ** 2 / max(mean_square, 1e-12))
 
 

@@ -10,7 +10,7 @@ from .ifd import Entry, Structure
 
 PREFIX = b"Exif\0\0"
 ORIENTATION, EXIF_IFD, GPS_IFD, INTEROP_IFD, MAKER_NOTE = 0x0112, 0x8769, 0x8825, 0xA005, 0x927C
-_COLOR_SPACE, _INTEROP_INDEX = 0xA001, 0x0001
+_COLOR_SPACE, _WIDTH, _HEIGHT, _INTEROP_INDEX = 0xA001, 0xA002, 0xA003, 0x0001
 UNREADABLE = (LookupError, struct.error)
 
 
@@ -50,13 +50,15 @@ def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
-def marked_upright(exif: bytes) -> bytes:
-    """The block for a picture whose pixels have been turned upright."""
-    if not (entry := find(exif, ORIENTATION)):
-        return exif
-    structure = Structure(exif)
-    structure.put(entry.value.start, structure.pack(entry.type, [1]))
-    return structure.output.getvalue()
+def marked_upright(exif: bytes, width: int, height: int) -> bytes:
+    """The block for a picture whose pixels have been turned upright, and now have this size."""
+    for path, value in (((ORIENTATION,), 1), ((EXIF_IFD, _WIDTH), width), ((EXIF_IFD, _HEIGHT), height)):
+        with suppress(*UNREADABLE):
+            if entry := find(exif, *path):
+                structure = Structure(exif)
+                structure.put(entry.value.start, structure.pack(entry.type, [value]))
+                exif = structure.output.getvalue()
+    return exif
 
 
 def xmp_marked_upright(xmp: bytes) -> bytes:
@@ -69,9 +71,9 @@ def without_thumbnail(exif: bytes) -> bytes:
     with suppress(*UNREADABLE):
         structure = Structure(exif)
         if (main := structure.follow(structure.root)) and (thumbnail := structure.follow(main.link)):
-            structure.point(main.link, 0)
             for tags in ((0x0201, 0x0202), (0x0111, 0x0117)):  # The offsets and lengths of a JPEG, and of strips.
                 if set(tags) <= set(thumbnail.entries):
+                    structure.point(main.link, 0)
                     for start, size in zip(*(structure.integers(thumbnail.entries[t]) for t in tags), strict=False):
                         structure.put(start, bytes(len(exif[start : start + size])))
             return structure.output.getvalue()

@@ -92,11 +92,11 @@ def to_icc(space: ColorSpace) -> bytes:
     def xyz(values: np.ndarray) -> bytes:
         return b"XYZ \0\0\0\0" + np.rint(values * 65536).astype(">i4").tobytes()
 
-    name = b"sRGB\0" if space is SRGB else b"RGB \0"
+    name = b"sRGB\0" if space is SRGB else b"RGB\0"
     ramp = space.decode(np.linspace([0] * 3, [1] * 3, 1024))[:, 1].clip(0, 1)
     curve = struct.pack(">4s4xI", b"curv", len(ramp)) + np.rint(ramp * 65535).astype(">u2").tobytes()
     red, green, blue = space.decode(np.eye(3)) @ np.linalg.inv(_D50_TO_SRGB).T
-    tags = {b"desc": struct.pack(">4s4xI", b"desc", len(name)) + name + bytes(79), b"cprt": b"text\0\0\0\0CC0\0"}
+    tags = {b"desc": struct.pack(">4s4xI", b"desc", len(name)) + name.ljust(84, b"\0"), b"cprt": b"text\0\0\0\0CC0\0"}
     tags |= {b"wtpt": xyz(_D50), b"rXYZ": xyz(red), b"gXYZ": xyz(green), b"bXYZ": xyz(blue)}
     tags |= dict.fromkeys([b"rTRC", b"gTRC", b"bTRC"], curve)
     table, body, start = struct.pack(">I", len(tags)), b"", 132 + 12 * len(tags)

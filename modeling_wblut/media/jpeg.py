@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from . import exif, jpeg_pixels, photoshop, previews
-from .codec import MOTION_NOTE, Abilities, Codec, Metadata, first_faithful
+from .codec import MOTION_NOTE, Abilities, Codec, Metadata, first_faithful, is_neutral
 from .icc import cmyk_to_srgb, to_icc
 from .jpeg_segments import (
     APP0,
@@ -27,14 +27,14 @@ from .recolor import Recolor
 from .spaces import SRGB
 
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
-_ICC, _PHOTOSHOP, _JFIF = b"ICC_PROFILE\0", b"Photoshop 3.0\0", b"JFIF\0"
+_ICC, _PHOTOSHOP, _JFIF, _FLASHPIX = b"ICC_PROFILE\0", b"Photoshop 3.0\0", b"JFIF\0", b"FPXR\0"
 _VIDEO = re.compile(rb"\0\0\0.ftyp", re.DOTALL)
 # MP type codes: large thumbnails are 0x01xxxx, and the frames of panoramas, stereo pairs and so on 0x02xxxx.
 _LARGE_THUMBNAIL, _MULTI_FRAME, _PRIMARY = 1, 2, 3
 
 
 class Jpeg(Codec):
-    abilities = Abilities(("uint8",), 65500, alpha=False, iptc=True, max_block=MAX_PAYLOAD - len(_XMP))
+    abilities = Abilities(("uint8",), 65500, alpha=False, gray=True, iptc=True, max_block=MAX_PAYLOAD - len(_XMP))
     has_alpha = False
 
     def __init__(self, data: bytes) -> None:
@@ -60,6 +60,8 @@ class Jpeg(Codec):
         video = _VIDEO.search(self.data, rest)
         if video:
             self.notes.append(MOTION_NOTE)
+        if any(b"c2pa" in payload for payload in layout.payloads(APP11)):
+            self.notes.append("its Content Credentials are kept, but no longer match the picture")
         known = (APP0, APP1, APP2, APP13, APP14, COM)
         found = {
             "the gain map or further pictures": any(picture.type >> 16 != _LARGE_THUMBNAIL for picture in pictures),
@@ -67,7 +69,8 @@ class Jpeg(Codec):
             "the data after the picture": not video and self.data[rest:].strip(b"\0\xff"),
             "the extended XMP": layout.payloads(APP1, _EXTENDED_XMP),
             "the JPEG comment": layout.payloads(COM),
-            "vendor segments": any(segment.marker not in known for segment in layout.metadata),
+            "the clipping paths": photoshop.has_paths(b"".join(layout.payloads(APP13, _PHOTOSHOP))),
+            "vendor segments": any(s.marker not in known or s.is_a(APP2, _FLASHPIX) for s in layout.metadata),
         }
         self.extras = [name for name, present in found.items() if present]
 
@@ -84,9 +87,12 @@ class Jpeg(Codec):
         def replace_picture(picture: Picture, data: bytes) -> bytes:
             if picture.type >> 16 > _PRIMARY or previews.is_map(parse(data)):
                 return data
+            if b"Item:Length" in (self.metadata.xmp or b""):  # XMP lists the trailer's parts by their lengths.
+                return replace_rest(data)
             frame = Jpeg(data)
             frame.space = frame.space if frame.metadata.icc else self.space
-            return frame.rewrite(frame.decode(), recolor)
+            pixels = frame.decode()
+            return data if is_neutral(pixels) else frame.rewrite(pixels, recolor)
 
         def replace_rest(data: bytes) -> bytes:
             end = video.start() if (video := _VIDEO.search(data)) else len(data)
@@ -104,7 +110,7 @@ class Jpeg(Codec):
             (APP1, exif.PREFIX, 6, lambda block: previews.refresh_exif(block, recolor, self.space)),
             (APP1, _XMP, len(_XMP), previews.refresh_xmp),
             (APP1, _EXTENDED_XMP, len(_EXTENDED_XMP) + 40, previews.refresh_xmp),
-            (APP2, b"FPXR\0", 13, refresh_jpegs),
+            (APP2, _FLASHPIX, 13, refresh_jpegs),
             (APP13, _PHOTOSHOP, len(_PHOTOSHOP), refresh_jpegs),
         ]
         for index, segment in enumerate(segments):

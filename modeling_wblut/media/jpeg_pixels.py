@@ -15,6 +15,8 @@ from .jpeg_segments import APP0, APP14, DHT, DQT, EOI, SOF0, SOF1, SOF2, SOI, SO
 
 # libjpeg's warnings about quirks of real cameras, which leave the picture whole.
 _HARMLESS = ("extraneous bytes", "Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
+# Progressive coding takes five times as long and holds every coefficient, so only pictures of web size keep it.
+_WEB_PIXELS = 4_200_000
 _PILLOW_SAMPLINGS = {(1, 1): "4:4:4", (2, 1): "4:2:2", (2, 2): "4:2:0"}
 # For each place in the zigzag scan, the row-major index of its coefficient.
 _ZIGZAG = sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8))
@@ -50,7 +52,7 @@ def encode_like(pixels: np.ndarray, layout: Layout) -> bytes:
     components, by_number = layout.frame.components, layout.quantization_tables()
     tables = [np.array(by_number[component.table])[np.argsort(_ZIGZAG)].tolist() for component in components[:3]]
     factors = [(component.horizontal, component.vertical) for component in components]
-    progressive = layout.frame.marker == SOF2
+    progressive = layout.frame.marker == SOF2 and pixels.shape[0] * pixels.shape[1] <= _WEB_PIXELS
     if len(components) == 4:
         return encode(pixels, qtables=[tables[0]], subsampling="4:4:4", progressive=progressive)
     if stores_rgb(layout) or factors[0] not in _PILLOW_SAMPLINGS or factors[1:] != [(1, 1)] * 2:
@@ -71,10 +73,10 @@ def stores_rgb(layout: Layout) -> bool:
 
 def encode(pixels: np.ndarray, **options: Any) -> bytes:
     """A stream from grey, RGB or padded RGB pixels, with Pillow's options."""
-    mode = "L" if pixels.ndim == 2 else "RGBX"[: pixels.shape[2]]
+    mode = {1: "L", 3: "RGB", 4: "RGBX"}[np.atleast_3d(pixels).shape[2]]
     image = Image.frombuffer(mode, pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", mode, 0, 1)  # type: ignore[arg-type]
     # Pillow releases the GIL only while it encodes to a file descriptor.
-    with open(os.memfd_create("jpeg"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as file:
+    with os.fdopen(os.memfd_create("jpeg"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as file:
         image.save(file, "JPEG", **options)
         file.seek(0)
         return file.read()

@@ -1,19 +1,19 @@
 """A photo file of any supported format: what the methods look at, and the corrected file."""
 
+import logging
 import re
-import struct
 import threading
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from ..color import identity_lut
+from ..correction import spot_window
 from ..errors import WBLUTError
 from ..thumbnail import make_thumbnail
 from .codec import MOTION_NOTE, Codec, RawFileError, check_size
@@ -40,8 +40,13 @@ _FORMATS = {
 }
 FORMATS = {name: entry.suffixes[0] for name, entry in _FORMATS.items() if entry.writable}
 PHOTO_SUFFIXES = frozenset(suffix for entry in _FORMATS.values() for suffix in entry.suffixes)
-_RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq k25 kdc mef mos mrw nef nrw orf ori pef raf raw rw2 rwl sr2 srf srw x3f"
+_RAW_NAMES = """3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq k25 kdc mef mos
+                mrw nef nrw orf ori pef raf raw rw2 rwl sr2 srf srw x3f"""
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
+
+# These log quirks that they cope with, such as every interlaced PNG. Faults come as exceptions.
+for _library in ("imagecodecs", "tifffile"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 def format_of_suffix(suffix: str) -> str | None:
@@ -57,6 +62,9 @@ def open_photo(path: str | PathLike[str]) -> "Photo":
     try:
         with path.open("rb") as file:
             name = _identify(file.read(64))
+            file.seek(0)
+            with _reading(name):
+                _codec(name).check_header(file)
             file.seek(0)
             return Photo(file.read(), name)
     except OSError as error:
@@ -85,7 +93,7 @@ class Photo:
         self.dropped: list[str] = []  # What the original holds and the last `encode` left out.
         self._pixels: np.ndarray | None = None
         self._lock = threading.Lock()
-        with self._reading():
+        with _reading(self.format):
             self.codec = codec = _codec(format)(data)
         check_size(codec.width, codec.height)
         self.size = (codec.height, codec.width) if codec.orientation > 4 else (codec.width, codec.height)
@@ -94,27 +102,29 @@ class Photo:
     def thumbnail(self, size: int) -> np.ndarray:
         """The upright sRGB rendition as (size, size, 3) float32 in 0..1. Transparent pixels are black."""
         with self._lock:
-            small = make_thumbnail(self._straight_view(), size)
+            small = make_thumbnail(self._seen(), size)
         return np.ascontiguousarray(upright(self.codec.space.to_srgb(small), self.codec.orientation))
 
     def preview(self, max_side: int) -> np.ndarray:
         """The upright sRGB rendition as (H, W, 3) uint8, no larger than the picture. Transparent pixels are black."""
-        from PIL import Image
-
         scale = min(1, max_side / max(self.size))
-        size = [max(1, round(side * scale)) for side in self.size]
-        square = from_float(self.thumbnail(max(size)), np.dtype(np.uint8))
-        return np.array(Image.fromarray(square).resize((size[0], size[1]), Image.Resampling.BOX))
+        width, height = (max(1, round(side * scale)) for side in self.size)
+        if max_side < min(self.size):
+            shown = self.thumbnail(max_side)
+        else:
+            with self._lock:
+                values = np.nan_to_num(to_float(upright(self._seen(), self.codec.orientation)))
+            shown = self.codec.space.to_srgb(values[..., :3] * (values[..., 3:] if values.shape[2] == 4 else 1))
+        image = Image.fromarray(from_float(shown, np.dtype(np.uint8)))
+        return np.array(image.resize((width, height), Image.Resampling.HAMMING))
 
     def color_at(self, x: int, y: int) -> np.ndarray:
-        """The mean sRGB colour, in 0..1, of the 5×5 patch around a point of the displayed picture."""
-        width, height = self.size
-        if not (0 <= x < width and 0 <= y < height):
-            raise WBLUTError(f"the point {x},{y} is outside the picture, which is {width}×{height}")
-        x, y, reach = int(x), int(y), 2
+        """The mean sRGB colour, in 0..1, of a small patch around a point of the displayed picture."""
+        if not (0 <= x < self.size[0] and 0 <= y < self.size[1]):
+            raise WBLUTError(f"the point {x},{y} is outside the picture, which is {self.size[0]}×{self.size[1]}")
+        window = spot_window(self.size, int(x), int(y))
         with self._lock:
-            shown = upright(self._decoded(), self.codec.orientation)
-            patch = to_float(shown[max(0, y - reach) : y + reach + 1, max(0, x - reach) : x + reach + 1])
+            patch = to_float(upright(self._decoded(), self.codec.orientation)[window])
         patch = np.nan_to_num(patch)
         alpha = patch[..., 3:] if patch.shape[2] == 4 else np.ones_like(patch[..., :1])
         if not alpha.any():
@@ -123,11 +133,11 @@ class Photo:
         return self.codec.space.to_srgb(total / alpha.sum())
 
     def encode(self, lut: np.ndarray, format: str | None = None) -> bytes:
-        """The whole file corrected by an sRGB LUT, in its own format or one of `FORMATS`. Sets `notes` and `dropped`."""
+        """The whole file corrected by an sRGB LUT, in its format or one of `FORMATS`. Sets `notes` and `dropped`."""
         if format not in (None, self.format, *FORMATS):
             raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
         codec = self.codec
-        changes = not np.allclose(lut, identity_lut(len(lut)), rtol=0, atol=1e-6)
+        changes = not _is_identity(lut)
         recolor = Recolor(lut) if changes and not codec.is_gray else None
         with self._lock:
             # The pixels are corrected where they lie, so a later call decodes them again.
@@ -136,11 +146,11 @@ class Photo:
             if format and format != self.format:
                 from .convert import convert
 
-                with self._reading():
+                with _failing_as(f"it could not be written as {format.upper()}"):
                     data, dropped = convert(codec, pixels, recolor, _codec(format))
                 notes += [note for note in codec.notes if note != MOTION_NOTE]
             elif recolor:
-                with self._reading():
+                with _reading(self.format):
                     data, dropped = codec.rewrite(pixels, recolor), list(codec.dropped)
                 notes += codec.notes
             else:
@@ -151,29 +161,32 @@ class Photo:
 
     def _decoded(self) -> np.ndarray:
         if self._pixels is None:
-            with self._reading():
+            with _reading(self.format):
                 self._pixels = self.codec.decode()
         return self._pixels
 
-    def _straight_view(self) -> np.ndarray:
-        """The pixels without an alpha that is already multiplied in."""
-        return self._decoded()[..., :3] if self.codec.premultiplied else self._decoded()
+    def _seen(self) -> np.ndarray:
+        """The pixels for `make_thumbnail`, which multiplies by any alpha."""
+        return self._decoded()[..., :3] if self.codec.premultiplied or not self.codec.has_alpha else self._decoded()
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        """Each library has its own way to say that a file makes no sense."""
-        try:
-            yield
-        except (
-            ValueError,
-            LookupError,
-            RuntimeError,
-            ArithmeticError,
-            EOFError,
-            SyntaxError,
-            OSError,
-            struct.error,
-            zlib.error,
-        ) as error:
-            cause = " ".join(str(error).split())
-            raise WBLUTError(f"the {self.format.upper()} is truncated or damaged ({cause})") from error
+
+def _is_identity(lut: np.ndarray) -> bool:
+    if lut.shape != (len(lut),) * 3 + (3,):
+        raise ValueError(f"a LUT has the shape (M, M, M, 3), not {lut.shape}")
+    levels = np.linspace(0, 1, len(lut), dtype=np.float32)
+    return all(np.abs(lut[..., channel] - levels.reshape(-1, *[1] * channel)).max() < 1e-6 for channel in range(3))
+
+
+def _reading(format: str) -> AbstractContextManager[None]:
+    return _failing_as(f"the {format.upper()} is truncated or damaged")
+
+
+@contextmanager
+def _failing_as(message: str) -> Iterator[None]:
+    """Parsers and codec libraries raise nearly every kind of exception on a file that makes no sense."""
+    try:
+        yield
+    except (WBLUTError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        raise WBLUTError(f"{message} ({' '.join(str(error).split())})") from error

@@ -60,9 +60,16 @@ def _padded(stream: bytes, size: int) -> bytes:
 
 
 def refresh_exif(block: bytes, recolor: Recolor, space: ColorSpace) -> bytes:
-    """Correct the thumbnail and any maker note's previews. A thumbnail that is not a JPEG is removed."""
-    block = refresh_jpegs(block, recolor, space)
-    return block if exif.thumbnail(block).startswith(SOI) else exif.without_thumbnail(block)
+    """Correct the thumbnail and any maker note's previews. A thumbnail that cannot be corrected is removed."""
+    if block.startswith(exif.PREFIX):
+        return exif.PREFIX + refresh_exif(block.removeprefix(exif.PREFIX), recolor, space)
+    refreshed = refresh_jpegs(block, recolor, space)
+    thumbnail = exif.thumbnail(refreshed)
+    return (
+        refreshed
+        if thumbnail.startswith(SOI) and thumbnail != exif.thumbnail(block)
+        else exif.without_thumbnail(refreshed)
+    )
 
 
 def refresh_xmp(block: bytes) -> bytes:

@@ -1,7 +1,8 @@
 """TIFF and BigTIFF. Each page's strips or tiles are replaced inside the original file, so every other tag stays."""
 
+import weakref
 from io import BytesIO
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile
@@ -117,21 +118,18 @@ class _Page:
 
 
 class Tiff(Codec):
-    abilities = Abilities(_DTYPES, 1 << 31, iptc=True)
+    abilities = Abilities(_DTYPES, 1 << 31, gray=True, iptc=True)
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         if data[8:10] == b"CR":
             raise RawFileError
-        structure, file = Structure(data), TiffFile(BytesIO(data), is_lsm=False, is_ndpi=False, is_scanimage=False)
-        structure.follow(structure.root)  # Fails if the file ends before its directory; tifffile would only log that.
-        pages = [_Page(page, structure) for top in file.pages for page in (top, *(top.pages or ()))]
-        if any(
-            structure.data[p.directory.link :][: structure.root].strip(b"\0")
-            for p in [pages[-1]]
-            if not p.page.is_subifd
-        ):
-            raise WBLUTError("the TIFF is truncated: pages are missing")
+        structure, stream = Structure(data), BytesIO(data)
+        weakref.finalize(self, stream.close)  # tifffile's reference cycles would hold the bytes until a collection.
+        tops = list(_open(stream).pages)
+        # tifffile only logs a directory that lies past the end of the file. Following the last link fails on it.
+        structure.follow(structure.read(tops[-1].offset).link if tops else structure.root)
+        pages = [_Page(page, structure) for top in tops for page in (top, *(top.pages or ()))]
         full = [page for page in pages if not page.page.is_reduced and not page.page.is_mask] or pages
         self._main = main = next((page for page in full if not page.is_gray), full[0])
         self._pages = [page for page in pages if not page.is_gray]
@@ -150,7 +148,13 @@ class Tiff(Codec):
         layered = _LAYERS in main.directory.entries
         self.notes += ["only the flattened picture is corrected: Photoshop's layers keep their old colours"] * layered
         self.extras += ["all pages but one"] * (len(full) > 1) + ["the layers"] * layered
+        self.extras += ["the clipping paths"] * photoshop.has_paths(main.block(_PHOTOSHOP) or b"")
         self.extras += ["the extra channels"] * (len(main.page.extrasamples) > main.has_alpha)
+
+    @classmethod
+    def check_header(cls, file: BinaryIO) -> None:
+        for page in _open(file).pages:
+            check_size(page.imagewidth, page.imagelength)
 
     def decode(self) -> np.ndarray:
         return np.ascontiguousarray(self._main.samples()[..., : 3 + self._main.has_alpha])
@@ -178,6 +182,8 @@ class Tiff(Codec):
             link = page.directory.link
             structure.put(page.page.offset, structure.table(records, self.data[link : link + structure.root]))
         room.wipe()
+        if note := exif.find(self.data, exif.EXIF_IFD, exif.MAKER_NOTE):
+            structure.put(note.value.start, previews.refresh_jpegs(self.data[note.value], recolor, self.space))
         return structure.output.getvalue()
 
     @classmethod
@@ -192,11 +198,11 @@ class Tiff(Codec):
             _ROWS: (LONG, [storage.rows]),
             _COMPRESSION: (SHORT, [storage.compression]),
             _PREDICTOR: (SHORT, [storage.predictor]),
-            _EXTRA_SAMPLES: (SHORT, [EXTRASAMPLE.UNASSALPHA] * (channels - 3)),
+            _EXTRA_SAMPLES: (SHORT, [EXTRASAMPLE.UNASSALPHA] * (1 - channels % 2)),
             _XMP: (BYTE, metadata.xmp),
             _IPTC: (LONG, metadata.iptc and metadata.iptc + bytes(-len(metadata.iptc) % 4)),
             _ICC: (UNDEFINED, metadata.icc),
-            **_rgb_values(pixels),
+            **_sample_values(pixels),
         }
         records |= {tag: structure.record(tag, kind, value) for tag, (kind, value) in values.items() if value}
         records |= _store(structure, Room(structure, []), pixels, storage)
@@ -204,10 +210,14 @@ class Tiff(Codec):
         return structure.output.getvalue()
 
 
-def _rgb_values(samples: np.ndarray) -> dict[int, tuple[int, Any]]:
+def _open(file: BinaryIO) -> Any:
+    return TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False)  # Microscopes' pages are plain pages here.
+
+
+def _sample_values(samples: np.ndarray) -> dict[int, tuple[int, Any]]:
     channels = samples.shape[2]
     return {
-        _PHOTOMETRIC: (SHORT, [PHOTOMETRIC.RGB]),
+        _PHOTOMETRIC: (SHORT, [PHOTOMETRIC.RGB if channels > 2 else PHOTOMETRIC.MINISBLACK]),
         _SAMPLES: (SHORT, [channels]),
         _BITS: (SHORT, [8 * samples.itemsize] * channels),
         _SAMPLE_FORMAT: (SHORT, [3 if samples.dtype.kind == "f" else 1] * channels),
@@ -230,11 +240,15 @@ def _replace_samples(
 ) -> None:
     """Update `records` too. No tag is added, so the directory still fits where it was."""
     storage = page.storage()
+    if _ROWS in records and storage.compression not in (COMPRESSION.NONE, COMPRESSION.JPEG) and not storage.tile_width:
+        # One huge strip that grew would not fit in its old room, and would leave it all empty.
+        storage = storage._replace(rows=min(storage.rows, strips(samples)[0].stop))
+        records[_ROWS] = structure.record(_ROWS, LONG, [storage.rows])
     values: dict[int, tuple[int, Any]] = {_COMPRESSION: (SHORT, [storage.compression])}
     values |= {_PREDICTOR: (SHORT, [storage.predictor]), _FILL_ORDER: (SHORT, [1])}
     obsolete = [_JPEG_TABLES, *range(512, 522), *_STRIP_TAGS, *_TILE_TAGS]
     if page.page.photometric != PHOTOMETRIC.RGB and not storage.jpeg_subsampling:
-        values |= _rgb_values(samples) | ({_ICC: (UNDEFINED, to_icc(SRGB))} if page.converted else {})
+        values |= _sample_values(samples) | ({_ICC: (UNDEFINED, to_icc(SRGB))} if page.converted else {})
         obsolete += _OLD_COLOR_TAGS
     for tag in obsolete:
         records.pop(tag, None)

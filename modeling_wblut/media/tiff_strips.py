@@ -62,11 +62,7 @@ class Room:
         self._structure = structure
         self._free: list[list[int]] = []
         for start, size in sorted(span for span in spans if span[1]):
-            if (
-                self._free
-                and not structure.data[self._free[-1][1] : start].strip(b"\0")
-                and start - self._free[-1][1] < 16
-            ):
+            if self._free and start - self._free[-1][1] <= 4:  # Padding: no value that short lies outside a directory.
                 self._free[-1][1] = max(self._free[-1][1], start + size)
             else:
                 self._free.append([start, start + size])
