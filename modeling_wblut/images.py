@@ -33,7 +33,7 @@ def as_batch(tensor: Any) -> Any:
 
 
 def to_pixels(image: Any) -> np.ndarray:
-    """A PIL image or array as (H, W, 3 or 4) uint8, uint16, float32 or float64. Most arrays come back as they are."""
+    """A PIL image or array as (H, W, 3 or 4) uint8, uint16, float32 or float64. It is `image` itself, or a copy."""
     if not isinstance(image, np.ndarray):
         return _pil_to_pixels(image)
     if image.ndim != 3 or image.shape[2] not in (3, 4):

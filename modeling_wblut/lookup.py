@@ -38,7 +38,7 @@ def apply_lut(image: Any, lut: Any, *, out: np.ndarray | None = None) -> Any:
         lut.detach().cpu().double().numpy() if is_tensor(lut) and lut.is_floating_point() else np.asarray(lut), 1
     )
     if out is None:
-        return from_pixels(_apply_to_pixels(pixels, luts, None), image)
+        return from_pixels(_apply_to_pixels(pixels, luts, None if pixels is image else pixels), image)
     if not (
         isinstance(out, np.ndarray) and out.shape == image.shape and out.dtype == image.dtype and out.flags.writeable
     ):

@@ -113,6 +113,13 @@ def test_identity_is_exact(size):
         assert np.array_equal(apply_lut(image, identity_lut(size)), image)
 
 
+def test_every_alpha_is_untouched():
+    image = np.zeros((256, 256, 4), np.uint16)
+    image[..., 3] = np.arange(65536).reshape(256, 256)
+    for pixels in (image, image.astype(np.uint8)):
+        assert np.array_equal(apply_lut(pixels, LUT)[..., 3], pixels[..., 3])
+
+
 def test_nan_counts_as_black_and_the_rest_is_clamped():
     wild = np.array([[[np.nan, np.inf, -np.inf], [1e30, -3, 2]]], np.float32)
     np.testing.assert_allclose(apply_lut(wild, LUT), [[LUT[0, -1, 0], LUT[-1, 0, -1]]], atol=1e-6)

@@ -26,10 +26,10 @@ from .numba_tools import (
     subtract,
     unit,
 )
-from .view import FINITE, IDENTITY, RGB, Layout, View
+from .view import FINITE, IDENTITY, Layout, View
 
 RUN = 256
-RUN_VALUES = 3 * RUN + 1  # a colour moves as four lanes, so the last one overhangs
+RUN_VALUES = 4 * RUN
 
 
 def number_types(dtype: str) -> tuple[Any, Any, int]:
@@ -64,8 +64,13 @@ def level(value: Any, white: int, real: Any) -> Any:
 
 
 @inline
-def locate(pixels: Any, count: int, white: int, size: int, real: Any, nodes: Any, fractions: Any) -> None:
-    """Find each pixel's cell: its first node, and the way into it along red, green and blue (`RUN` apart)."""
+def locate(
+    pixels: Any, count: int, channels: int, white: int, size: int, real: Any, nodes: Any, fractions: Any
+) -> None:
+    """Find each pixel's cell: its first node, and the way into it along red, green and blue (`RUN` apart).
+
+    Alpha becomes a fourth fraction: LLVM would gather the channels one by one if this loop skipped it.
+    """
     start, step, channel_step = pixels
     stretch, last_cell = real((size - 1) / white), np.int32(size - 2)
     for i in range(count):
@@ -76,6 +81,8 @@ def locate(pixels: Any, count: int, white: int, size: int, real: Any, nodes: Any
             fractions[channel * RUN + i] = position - real(cell)
             node = np.int32(node * size + cell)
         nodes[i] = node
+        if channels == 4:
+            fractions[3 * RUN + i] = real(start[i * step + 3 * channel_step]) * real(1 / white)
 
 
 @inline
@@ -131,7 +138,7 @@ def make_tables(dtype: str) -> Callable[..., int]:
 
 def make_forward(dtype: str, channels: int, source_layout: Layout, target_layout: Layout) -> Callable[..., int]:
     stored, real, white = number_types(dtype)
-    packed = target_layout == RGB
+    packed = target_layout == Layout(pixel=channels, channel=1)
 
     def forward(
         source: View,
@@ -144,31 +151,27 @@ def make_forward(dtype: str, channels: int, source_layout: Layout, target_layout
         start: int,
         stop: int,
     ) -> int:
-        nodes, alphas = stack(RUN, np.int32), stack(RUN, stored)
-        fractions, colors = stack(RUN_VALUES, real), stack(RUN_VALUES, real)
+        nodes, fractions, colors = stack(RUN, np.int32), stack(RUN_VALUES, real), stack(RUN_VALUES, real)
         while start < stop:
             item, y, x, count = next_run(start, stop, height, width)
             start += count
             pixels = pixels_at(source, source_layout, stored, item, y, x)
-            locate(pixels, count, white, size, real, nodes, fractions)
-            if channels == 4:
-                for i in range(count):
-                    alphas[i] = pixels[0][i * pixels[1] + 3 * pixels[2]]
+            locate(pixels, count, channels, white, size, real, nodes, fractions)
 
             table = advance(pointer(tables, real), item * table_step)
-            for i in range(count):
-                store(advance(colors, 3 * i), 4, interpolate(table, size, real, nodes, fractions, i))
+            for i in range(count):  # the fourth lane is overwritten by alpha or the next colour
+                store(advance(colors, channels * i), 4, interpolate(table, size, real, nodes, fractions, i))
+                if channels == 4:
+                    colors[4 * i + 3] = fractions[3 * RUN + i]
 
             out, step, channel_step = pixels_at(target, target_layout, stored, item, y, x)
             if packed:
-                for i in range(3 * count):
+                for i in range(channels * count):
                     out[i] = quantize(colors[i], white, real)
             else:
                 for i in range(count):
-                    for channel in range(3):
-                        out[i * step + channel * channel_step] = quantize(colors[3 * i + channel], white, real)
-                    if channels == 4:
-                        out[i * step + 3 * channel_step] = alphas[i]
+                    for channel in range(channels):
+                        out[i * step + channel * channel_step] = quantize(colors[channels * i + channel], white, real)
         return 0
 
     return forward
@@ -232,7 +235,7 @@ def make_backward(
                 item, y, x, count = next_run(start, stop, height, width)
                 start += count
                 pixels = pixels_at(source, layout, real, item, y, x)
-                locate(pixels, count, 1, size, real, nodes, fractions)
+                locate(pixels, count, 3, 1, size, real, nodes, fractions)
                 given, step, channel_step = pixels_at(upstream, upstream_layout, real, item, y, x)
                 for i in range(count):
                     for channel in range(3):
