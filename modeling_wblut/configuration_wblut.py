@@ -1,0 +1,59 @@
+"""The model's configuration."""
+
+from typing import Any
+
+from transformers import PreTrainedConfig
+
+CHOICES = {
+    "encoder": ("hybrid", "histogram", "paper"),
+    "lut_space": ("rgb", "lab"),
+    "fusion": ("residual", "plain"),
+}
+
+
+class WBLUTConfig(PreTrainedConfig):
+    """The shape of a `WBLUTModel`. The defaults are those of the shipped weights.
+
+    Args:
+        encoder: The scene classifier. "histogram" is a CNN on log-chroma histograms, "hybrid" adds a MobileNet on the
+            picture, and "paper" is the five convolutions of section 3.3.
+        thumbnail_size: Side of the square thumbnail that the encoder sees.
+        num_luts: N, the number of basis LUTs.
+        lut_size: M, the nodes along each axis of a basis LUT.
+        lut_space: The colour space that the basis LUTs map to itself, "rgb" or "lab".
+        fusion: "plain" is Eq. 1. "residual" adds a gated blend to the identity, and keeps black, white and greyscale
+            pictures as they are.
+        head_size: Hidden width of the weight generator.
+        projection_size: Width of the features that the triplet loss compares.
+    """
+
+    model_type = "wblut"
+
+    def __init__(
+        self,
+        encoder: str = "hybrid",
+        thumbnail_size: int = 64,
+        num_luts: int = 16,
+        lut_size: int = 9,
+        lut_space: str = "rgb",
+        fusion: str = "residual",
+        head_size: int = 256,
+        projection_size: int = 128,
+        **kwargs: Any,
+    ) -> None:
+        self.encoder = encoder
+        self.thumbnail_size = thumbnail_size
+        self.num_luts = num_luts
+        self.lut_size = lut_size
+        self.lut_space = lut_space
+        self.fusion = fusion
+        self.head_size = head_size
+        self.projection_size = projection_size
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        if num_luts < 1 or lut_size < 2:
+            raise ValueError("num_luts must be at least 1 and lut_size at least 2")
+        if thumbnail_size < 64 or thumbnail_size % 32:
+            raise ValueError("thumbnail_size must be a multiple of 32, from 64 up")
+        super().__init__(**kwargs)

@@ -1,0 +1,170 @@
+"""The WB LUTs model: a scene classifier weighs basis LUTs, and their blend corrects the picture."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers import initialization as init
+from transformers.utils import ModelOutput
+
+from .color import lab_to_srgb, srgb_to_lab
+from .configuration_wblut import WBLUTConfig
+from .correction import correct_images
+from .encoders import ENCODERS
+from .histogram import extremes
+from .lookup import apply_lut
+from .thumbnail import thumbnail_batch
+
+# The box of Lab that a Lab LUT spans; it holds the sRGB gamut, and has the gray axis in its middle.
+LAB_LOW, LAB_RANGE = (0.0, -110.0, -110.0), (100.0, 220.0, 220.0)
+BAKED_SIZE = 33
+_GREYSCALE_CHROMA = 0.5 / 255
+
+
+@dataclass
+class WBLUTOutput(ModelOutput):
+    """
+    Args:
+        reconstruction: (B, 3, H, W), the corrected pictures. `WBLUTModel.estimate` leaves it out.
+        lut: (B, M, M, M, 3), each picture's correction from sRGB to sRGB in 0..1, indexed [blue, green, red].
+        weights: (B, N), the share of each basis LUT.
+        fused_lut: (B, M, M, M, 3), the blend in the model's own colour space and before clipping, for regularisers.
+        projection: (B, projection_size), the features that the triplet loss compares. Only in training mode.
+    """
+
+    reconstruction: Tensor | None = None
+    lut: Tensor | None = None
+    weights: Tensor | None = None
+    fused_lut: Tensor | None = None
+    projection: Tensor | None = None
+
+
+class BasisLUTs(nn.Module):
+    """N learned LUTs, their blend (Eq. 1), and that blend as an sRGB LUT."""
+
+    def __init__(self, config: WBLUTConfig) -> None:
+        super().__init__()
+        self.residual = config.fusion == "residual"
+        self.lab = config.lut_space == "lab"
+        self.tables = nn.Parameter(torch.empty(config.num_luts, *(config.lut_size,) * 3, 3))
+
+    def identity(self, size: int) -> Tensor:
+        """`color.identity_lut`, made on the device: a copy from the host could not be captured in a CUDA graph."""
+        levels = torch.arange(size, device=self.tables.device) / (size - 1)
+        return torch.stack(torch.meshgrid(levels, levels, levels, indexing="ij")[::-1], dim=-1)
+
+    def forward(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        size = self.tables.shape[1]
+        fused = (weights @ self.tables.float().flatten(1)).unflatten(1, self.tables.shape[1:])
+        if self.residual:
+            fused = fused + self.identity(size)
+        lut = (self._bake(fused) if self.lab else fused).clamp(0, 1)
+        if self.residual:
+            nodes = self.identity(lut.shape[1])
+            lut = torch.where((nodes.sum(-1, keepdim=True) - 1.5).abs() == 1.5, nodes, lut)  # black and white
+        return fused, lut
+
+    def _bake(self, fused: Tensor) -> Tensor:
+        """Run the nodes of an sRGB lattice through Lab LUTs, so that pixels are never converted."""
+        low, span = fused.new_tensor([LAB_LOW, LAB_RANGE])
+        nodes = ((srgb_to_lab(self.identity(BAKED_SIZE)) - low) / span).flatten(0, 1).permute(2, 0, 1)
+        mapped = apply_lut(nodes.expand(fused.shape[0], -1, -1, -1), fused).permute(0, 2, 3, 1)
+        return lab_to_srgb(mapped * span + low).unflatten(1, (BAKED_SIZE, BAKED_SIZE))
+
+
+class WBLUTModel(PreTrainedModel):
+    """Corrects white balance with one 3D LUT for each picture. `correct` takes images; `forward` takes batches."""
+
+    config_class = WBLUTConfig
+    config: WBLUTConfig
+    base_model_prefix = "wblut"
+    main_input_name = "pixel_values"
+    input_modalities = "image"
+
+    def __init__(self, config: WBLUTConfig) -> None:
+        super().__init__(config)
+        self.encoder = ENCODERS[config.encoder](config.thumbnail_size)
+        self.bases = BasisLUTs(config)
+        self.weight_generator = nn.Sequential(
+            nn.Conv2d(self.encoder.channels, config.head_size, self.encoder.side),
+            nn.LeakyReLU(0.2),
+            nn.Conv2d(config.head_size, config.num_luts + self.bases.residual, 1),
+        )
+        self.projector = nn.Sequential(
+            nn.Linear(self.encoder.channels, config.projection_size),
+            nn.ReLU(),
+            nn.Linear(config.projection_size, config.projection_size),
+        )
+        self.post_init()
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        """A new model starts close to the identity."""
+        if isinstance(module, BasisLUTs):
+            tables = torch.randn_like(module.tables) * 1e-3
+            if not module.residual:
+                tables[0] = module.identity(self.config.lut_size)
+            init.copy_(module.tables, tables)
+        elif module is self.weight_generator[-1]:
+            init.normal_(module.weight, std=0.01)
+            init.constant_(module.bias, 0.0 if self.bases.residual else 1.0)
+        elif isinstance(module, nn.Conv2d | nn.Linear):
+            init.kaiming_uniform_(module.weight, a=1)
+            if module.bias is not None:
+                init.zeros_(module.bias)
+        elif isinstance(module, nn.BatchNorm2d | nn.InstanceNorm2d):
+            init.ones_(module.weight)
+            init.zeros_(module.bias)
+            if module.running_mean is not None:
+                init.zeros_(module.running_mean)
+                init.ones_(module.running_var)
+                init.zeros_(module.num_batches_tracked)
+
+    @property
+    def thumbnail_size(self) -> int:
+        return self.config.thumbnail_size
+
+    def estimate(self, thumbnails: Tensor) -> WBLUTOutput:
+        """The correction for (B, 3, S, S) sRGB thumbnails in 0..1, without applying it."""
+        features = self.encoder(thumbnails.to(self.dtype))
+        projection = self.projector(features.mean((2, 3))) if self.training else None
+        # Half precision is too coarse for colours.
+        with torch.autocast(thumbnails.device.type, enabled=False):
+            weights = self.weight_generator(features.to(self.dtype)).flatten(1).float()
+            if self.bases.residual:
+                # The gate lets the model say "already right" without having to zero every weight.
+                low, high = extremes(thumbnails)
+                chroma = (high - low).amax((2, 3))
+                coloured = (chroma / _GREYSCALE_CHROMA - 1).clamp(0, 1)
+                weights = weights[:, 1:] * weights[:, :1].sigmoid() * coloured
+            fused, lut = self.bases(weights)
+        return WBLUTOutput(lut=lut, weights=weights, fused_lut=fused, projection=projection)
+
+    def forward(self, pixel_values: Tensor, samples: Tensor | None = None) -> WBLUTOutput:
+        """Correct (B, 3, H, W) sRGB pictures in 0..1, of any size.
+
+        Args:
+            pixel_values: The pictures.
+            samples: (B, 3, h, w) pixels to correct in their place, such as a few for a loss or the full-size pictures
+                behind thumbnails.
+        """
+        if pixel_values.ndim != 4 or pixel_values.shape[1] != 3:
+            raise ValueError(f"pixel_values must be (batch, 3, height, width), not {tuple(pixel_values.shape)}")
+        output = self.estimate(thumbnail_batch(pixel_values, self.thumbnail_size))
+        return WBLUTOutput(reconstruction=apply_lut(pixel_values if samples is None else samples, output.lut), **output)
+
+    @torch.no_grad()
+    def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
+        """(B, S, S, 3) float32 sRGB thumbnails to (B, M, M, M, 3) LUTs."""
+        batch = torch.from_numpy(thumbnails).permute(0, 3, 1, 2).contiguous().to(self.device)
+        return self.estimate(batch)["lut"].cpu().numpy()
+
+    def correct(self, image: Any, strength: float = 1.0, **controls: Any) -> Any:
+        """Correct a PIL image, an HWC array, a CHW or BCHW tensor, or a list of them.
+
+        The same kind, type and size comes back. `controls` are those of `correction.correct_images`.
+        """
+        return correct_images(image, self, strength=strength, **controls)
