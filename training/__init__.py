@@ -1,0 +1,1 @@
+"""Training for wblut: data sets, triplets, the camera simulator and the losses."""

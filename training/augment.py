@@ -1,0 +1,71 @@
+"""Random views of a picture, and the flaws of real thumbnails."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from modeling_wblut.thumbnail import make_thumbnail
+
+
+@dataclass(frozen=True)
+class View:
+    """A crop with flips. One view of an input and of its truth stays aligned."""
+
+    rows: slice
+    columns: slice
+    mirror: bool
+    upside_down: bool
+    transpose: bool
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, shape: tuple[int, ...], patch_size: int) -> "View":
+        scale, aspect, down, right, mirror, flip, transpose = rng.random(7).tolist()
+        height, width = shape[:2]
+        if patch_size:
+            rows, columns = min(patch_size, height), min(patch_size, width)
+        else:
+            scale, aspect = 1 - 0.6 * scale**1.5, 1.4 ** (aspect - 0.5)
+            rows, columns = (max(1, min(n, round(n * scale * a))) for n, a in ((height, aspect), (width, 1 / aspect)))
+        top, left = int(down * (height - rows + 1)), int(right * (width - columns + 1))
+        # The paper flips both ways. Otherwise most pictures stay upright, as the sky's place is a clue.
+        turns = (flip < 0.5, False) if patch_size else (flip < 0.08, transpose < 0.12)
+        return cls(slice(top, top + rows), slice(left, left + columns), mirror < 0.5, *turns)
+
+    def thumbnail(self, picture: np.ndarray, size: int) -> np.ndarray:
+        crop = picture[self.rows, self.columns][:: -1 if self.upside_down else 1]
+        thumbnail = make_thumbnail(crop, size)
+        if self.mirror:
+            thumbnail = thumbnail.take(np.arange(size)[::-1], axis=1)
+        return np.ascontiguousarray(thumbnail.swapaxes(0, 1)) if self.transpose else thumbnail
+
+
+class Flaws:
+    """Banks of noise and of uneven light, as drawing them for each sample would be slow."""
+
+    def __init__(self, size: int) -> None:
+        rng = np.random.default_rng(0)
+        count = 64
+        self.noise = (rng.normal(size=(count, size, size, 3)) * rng.uniform(0, 0.8 / 255, (count, 1, 1, 1))).astype("f")
+        coarse = (rng.normal(size=(count, 3, 5, 5)) * rng.uniform(0, 0.012, (count, 1, 1, 1))).astype("f")
+        coarse -= coarse.mean((2, 3), keepdims=True)
+        smooth = [[Image.fromarray(plane).resize((size, size)) for plane in planes] for planes in coarse]
+        self.unevenness = np.ascontiguousarray(np.array(smooth).transpose(0, 2, 3, 1)) * 4
+
+    def light_unevenly(self, rng: np.random.Generator, truth: np.ndarray) -> np.ndarray:
+        """JPEG rounds weak colours to exact gray; a network must not learn to look for that peak."""
+        return truth + self.unevenness[rng.integers(len(self.unevenness))] * (truth - truth * truth)
+
+    def spoil(self, rng: np.random.Generator, thumbnail: np.ndarray, truth: np.ndarray) -> None:
+        """Add noise to a thumbnail and, at times, black bars or a black box to it and its truth."""
+        thumbnail += self.noise[rng.integers(len(self.noise))]
+        size = len(thumbnail)
+        kind = rng.random()
+        if kind < 0.25:
+            height, width, top, left = rng.integers(size // 12, size // 2, 4)
+            for picture in (thumbnail, truth):
+                if kind < 0.17:
+                    picture[2 * top - size // 6 :, 2 * left - size // 6 :][:height, :width] = 0
+                else:
+                    bars = picture if kind < 0.21 else picture.swapaxes(0, 1)
+                    bars[: height // 2] = bars[size - height // 2 :] = 0

@@ -1,0 +1,122 @@
+"""A training recipe: its fields, read from a YAML file and the command line."""
+
+import argparse
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import yaml
+
+from modeling_wblut.errors import WBLUTError
+
+CONFIGS = Path(__file__).with_name("configs")
+
+
+def _field(default: Any, meaning: str) -> Any:
+    return field(default=default, metadata={"help": meaning})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    # Data
+    photos: tuple[str, ...] = _field((), "folders of everyday correct photos, for the simulator")
+    neutral: tuple[str, ...] = _field((), "the same, but balanced by measurement; name one twice to weigh it up")
+    pairs: tuple[str, ...] = _field((), "folders or Hub data sets of input/truth pairs")
+    synthetic_photos: int = _field(0, "generated pictures, for trying the pipeline without data")
+    max_pairs: int = _field(0, "train on a random choice of this many pairs; 0 takes all")
+    load_size: int = _field(256, "longest side that pictures are stored at")
+    validation_share: float = _field(0.05, "share of scenes held out")
+    cast_count: int = _field(4096, "simulated casts in the bank")
+    uncast_share: float = _field(0.125, "share of simulated samples left correct")
+    warmth: float = _field(0.0, "mireds by which everyday photos are warmed before they get a cast")
+    patch_size: int = _field(0, "crop squares of this side, as the paper does; 0 crops at random scales")
+    augment: bool = _field(True, "picture styles, collages, black masks and noise, beyond crops and flips")
+    # Model (see WBLUTConfig)
+    init_from: str = _field("", "checkpoint to fine-tune, or 'default' for the shipped one; it sets the model's shape")
+    backbone: str = _field("", "Hub id or folder of timm MobileNetV4-Conv-Small weights to start the encoder from")
+    encoder: Literal["hybrid", "histogram", "paper"] = _field("hybrid", "scene classifier")
+    thumbnail_size: int = _field(64, "side of the encoder's input")
+    num_luts: int = _field(16, "basis LUTs")
+    lut_size: int = _field(9, "nodes on each axis of a basis LUT")
+    lut_space: Literal["rgb", "lab"] = _field("rgb", "colour space of the basis LUTs")
+    fusion: Literal["residual", "plain"] = _field("residual", "how basis LUTs are blended")
+    head_size: int = _field(256, "hidden width of the weight generator")
+    # Losses
+    positive: Literal["same_cast", "hard", "easy"] = _field("same_cast", "how the positive is made")
+    pixel_loss: Literal["delta_e", "l2"] = _field("delta_e", "a ΔE-like distance, or Eq. 3")
+    loss_pixels: int = _field(256, "pixels of a thumbnail that the pixel loss samples; 0 takes all")
+    supervise_triplet: bool = _field(True, "apply the pixel loss to positives and negatives too")
+    triplet_weight: float = _field(0.1, "weight of the triplet loss in the first half of training")
+    late_triplet_weight: float = _field(0.01, "and in the second half")
+    triplet_margin: float = _field(0.5, "hinge of the triplet loss on unit features; 2 is no hinge")
+    smoothness_weight: float = _field(1.0, "weight of the smoothness loss")
+    monotonicity_weight: float = _field(10.0, "weight of the monotonicity loss")
+    # Optimisation
+    epochs: int = _field(100, "passes over the anchors")
+    batch_size: int = _field(32, "triplets in a batch, on each process")
+    learning_rate: float = _field(2e-3, "Adam's peak learning rate")
+    schedule: Literal["cosine", "constant"] = _field("cosine", "learning rate schedule")
+    weight_decay: float = _field(0.05, "decoupled weight decay")
+    gradient_accumulation_steps: int = _field(1, "batches in an optimiser step")
+    mixed_precision: Literal["auto", "no", "bf16", "fp16"] = _field("auto", "auto takes accelerate's own setting")
+    seed: int = _field(0, "seeds the model, the order and every random draw of the data")
+    # Running
+    output_dir: str = _field("runs/default", "gets the best model, and a checkpoint that a rerun resumes from")
+    checkpoint_steps: int = _field(1000, "steps between validations and checkpoints")
+    num_workers: int = _field(0, "data loader processes")
+    report_to: tuple[str, ...] = _field((), "accelerate trackers, such as tensorboard or wandb")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> Any:
+        raise WBLUTError(message)
+
+
+def _boolean(text: str) -> bool:
+    if not isinstance(value := yaml.safe_load(text), bool):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither true nor false")
+    return value
+
+
+def _build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="accelerate launch training/train.py", description="Train a wblut model.", allow_abbrev=False)
+    parser.add_argument("--config", type=Path, default=CONFIGS / "default.yaml", help="YAML file of the fields below")
+    for entry in fields(Recipe):
+        options: dict[str, Any] = {"type": _boolean if entry.type is bool else entry.type}
+        if get_origin(entry.type) is tuple:
+            options = {"nargs": "*"}
+        elif get_origin(entry.type) is Literal:
+            options = {"choices": get_args(entry.type)}
+        parser.add_argument(f"--{entry.name}", default=entry.default, help=entry.metadata["help"], **options)
+    return parser
+
+
+def parse_recipe(arguments: list[str]) -> Recipe:
+    """The fields of `--config`, then those of the command line on top."""
+    parser = _build_parser()
+    path = parser.parse_args(arguments).config
+    try:
+        # Every value stays text, and gets the same checks as on the command line: YAML would misread `no` and `1e-4`.
+        settings = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+        if not isinstance(settings, dict):
+            raise WBLUTError("should hold lines of `field: value`")
+        words = [
+            word
+            for name, value in settings.items()
+            for word in ([f"--{name}", *map(str, value)] if isinstance(value, list) else [f"--{name}={value}"])
+        ]
+        values = parser.parse_args(words)
+    except (OSError, yaml.YAMLError, WBLUTError) as error:
+        raise WBLUTError(f"{path}: {' '.join(str(error).split())}") from error
+    chosen = vars(parser.parse_args(arguments, values))
+    del chosen["config"]
+    recipe = Recipe(**{name: tuple(value) if isinstance(value, list) else value for name, value in chosen.items()})
+    for name in ("epochs", "batch_size", "gradient_accumulation_steps", "checkpoint_steps", "cast_count", "load_size"):
+        if getattr(recipe, name) < 1:
+            raise WBLUTError(f"{name} must be at least 1")
+    if not (recipe.photos or recipe.neutral or recipe.pairs or recipe.synthetic_photos):
+        raise WBLUTError(
+            "no training data. Pass --photos FOLDER (correct photos) or --pairs FOLDER_OR_HUB_ID (inputs and truths), "
+            f"or try the pipeline with --config {CONFIGS / 'smoke.yaml'}"
+        )
+    return recipe

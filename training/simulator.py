@@ -1,0 +1,128 @@
+"""A camera simulator: how a correct photo would have come out under a wrong white balance.
+
+It undoes a contrast curve, goes to the RGB of a real camera, multiplies by the light over the preset, and renders
+again. Each draw is stored as a LUT, so that using one costs a single lookup.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from modeling_wblut.color import identity_lut, linear_to_srgb, srgb_to_linear, transform
+
+CAMERA_TABLE = Path(__file__).with_name("cameras.json")
+LUT_SIZE = 17
+PRESET_KELVINS = (2850, 2850, 3200, 3800, 3800, 5200, 5500, 6500, 7500)  # the commonest mistakes stand twice
+# Linear sRGB to ProPhoto RGB, where raw converters apply their contrast curve.
+SRGB_TO_PROPHOTO = np.array([[0.5293, 0.3301, 0.1406], [0.0984, 0.8734, 0.0282], [0.0169, 0.1177, 0.8654]])
+_LOG_GAINS_PER_MIRED = np.array([0.0037, -0.0005, -0.0058])  # of daylight in linear sRGB, at equal luminance
+
+
+@dataclass(frozen=True)
+class ToneCurve:
+    """An S-curve from scene to display light, 0..1 to 0..1."""
+
+    toe: float
+    shoulder: float
+    hue_keeping: float  # 1 moves the middle channel with the other two; 0 curves each channel alone
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator) -> "ToneCurve":
+        return cls(rng.uniform(1.0, 1.75), np.exp(rng.uniform(-2.3, 0)), min(1.0, rng.uniform(0, 1.8)))
+
+    def apply(self, light: np.ndarray) -> np.ndarray:
+        light = light.clip(0, 1)
+        powered = light**self.toe
+        return self._keep_hue(light, powered * (1 + self.shoulder) / (powered + self.shoulder))
+
+    def undo(self, shown: np.ndarray) -> np.ndarray:
+        shown = shown.clip(0, 1)
+        return self._keep_hue(shown, (self.shoulder * shown / (1 + self.shoulder - shown)) ** (1 / self.toe))
+
+    def _keep_hue(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        (low, high), (new_low, new_high) = _extremes(before), _extremes(after)
+        same_hue = new_low + (new_high - new_low) * (before - low) / (high - low + 1e-7)
+        return after + self.hue_keeping * (same_hue - after)
+
+
+def _extremes(colors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    red, green, blue = colors[..., :1], colors[..., 1:2], colors[..., 2:]
+    return np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
+
+
+@cache
+def _cameras() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    table = json.loads(CAMERA_TABLE.read_text(encoding="utf-8"))
+    whites, matrices = ([camera[key] for camera in table["cameras"].values()] for key in ("white", "to_srgb"))
+    return np.array(table["mireds"]), np.log(whites), np.array(matrices)
+
+
+def _camera_under(camera: int, mired: float) -> tuple[np.ndarray, np.ndarray]:
+    """The log of the camera's white, and its matrix to linear sRGB, under a light of that colour temperature."""
+    mireds, log_whites, matrices = _cameras()
+    shares = np.array([np.interp(mired, mireds, column) for column in np.eye(len(mireds))])
+    return shares @ log_whites[camera], np.tensordot(shares, matrices[camera], 1)
+
+
+def _keep_highlights(lut: np.ndarray, knee: float) -> np.ndarray:
+    """A sensor that clipped in every channel gives white under any preset."""
+    nodes = identity_lut(LUT_SIZE)
+    blown = ((_extremes(nodes)[0] - knee) / (1 - knee)).clip(0, 1) ** 2
+    return (lut + blown * (nodes - lut)).astype(np.float32)
+
+
+def draw_cast(rng: np.random.Generator) -> np.ndarray:
+    """A LUT from a correct sRGB photo to the same photo with a cast. Values pass 0..1 a little; clip after use."""
+    outdoors = rng.random() < 0.62
+    light = rng.normal(180, 28) if outdoors else rng.uniform(200, 440)
+    preset = 1e6 / rng.choice(PRESET_KELVINS) + rng.normal(0, 8) if rng.random() < 0.75 else rng.uniform(90, 300)
+    camera = int(rng.integers(len(_cameras()[1])))
+    (light_white, light_matrix), (preset_white, preset_matrix) = (_camera_under(camera, m) for m in (light, preset))
+    if rng.random() < 0.3:  # some cameras keep one matrix for all lights
+        light_matrix = preset_matrix = _camera_under(camera, rng.uniform(150, 250))[1]
+
+    green = rng.normal(0, 0.025 if outdoors else 0.06) + (rng.random() < 0.08) * rng.normal(0, 0.15)
+    if 235 < preset < 290 and rng.random() < 0.7:  # fluorescent presets add magenta against the tubes' green
+        green -= rng.uniform(0.03, 0.16)
+    # A wider range than real cameras have, or the model falls short on the strongest real casts.
+    log_gains = (light_white - preset_white) * rng.uniform(0.9, 1.3) - green * np.array([1, 0, 1])
+    # Real pairs come out a little brighter under a blue cast, and darker under an orange one.
+    log_gains += rng.uniform(-0.05, 0.28) * (log_gains[2] - log_gains[0]) / 2 + rng.normal(0, 0.01)
+
+    curve = ToneCurve.draw(rng)
+    working = np.eye(3) + min(1.0, rng.uniform(0, 2.5)) * (SRGB_TO_PROPHOTO - np.eye(3))
+    scene = curve.undo(transform(srgb_to_linear(identity_lut(LUT_SIZE)), working))
+    sensor = transform(scene, np.exp(log_gains)[:, None] * np.linalg.inv(working @ light_matrix))
+    shown = curve.apply(transform(sensor.clip(max=1), working @ preset_matrix))
+    lut = linear_to_srgb(transform(shown, np.linalg.inv(working))).clip(-0.1, 1.05)
+    return _keep_highlights(lut, rng.uniform(0.75, 0.97)) if rng.random() < 0.85 else lut
+
+
+def draw_style(rng: np.random.Generator, warmth: float = 0.0) -> np.ndarray:
+    """A LUT that changes exposure, contrast and saturation: one more correct photo. `warmth` is in mireds."""
+    amount = min(1.0, max(0.0, rng.uniform(-0.5, 2.5)))
+    curve = ToneCurve.draw(rng)
+    other = ToneCurve(curve.toe * np.exp(amount * rng.normal(-0.05, 0.1)), curve.shoulder, curve.hue_keeping)
+    exposure = 2 ** (amount * rng.normal(-0.45, 0.55)) * np.exp(warmth * _LOG_GAINS_PER_MIRED)
+    shown = linear_to_srgb(other.apply(curve.undo(srgb_to_linear(identity_lut(LUT_SIZE))) * exposure))
+    luma = shown @ np.array([[0.299], [0.587], [0.114]])
+    return _keep_highlights(luma + (shown - luma) * np.exp(amount * rng.normal(-0.17, 0.23)), 0.9).clip(0, 1)
+
+
+class Simulator:
+    """Banks of casts and picture styles."""
+
+    def __init__(self, size: int, seed: int, warmth: float = 0.0) -> None:
+        rng = np.random.default_rng(seed)
+        self.casts = np.stack([draw_cast(rng) for _ in range(size)])
+        self.styles = np.stack([draw_style(rng) for _ in range(size // 8 + 1)])
+        self.warm_styles = np.stack([draw_style(rng, warmth) for _ in self.styles])
+
+    def principal_changes(self, count: int) -> np.ndarray:
+        """(count, 17, 17, 17, 3): the main ways in which casts differ from the identity, each at its typical size."""
+        changes = (self.casts[:512].clip(0, 1) - identity_lut(LUT_SIZE)).reshape(-1, LUT_SIZE**3 * 3)
+        mixes = np.linalg.eigh(changes @ changes.T)[1][:, ::-1][:, :count]
+        return (mixes.T @ changes / len(changes) ** 0.5).reshape(-1, *self.casts.shape[1:])
