@@ -140,6 +140,8 @@ def test_stereo_frames_are_all_corrected():
     after = loaded(corrected(data))
     after.seek(1)
     assert psnr(after, expected(scene()[::-1])) > 38
+    with pytest.raises(WBLUTError, match="truncated"):
+        corrected(data[:-50])
 
 
 @pytest.mark.parametrize("kind", ["labelled", "gray", "gray in three channels"])

@@ -103,6 +103,14 @@ def test_exiftool_finds_the_metadata_after_two_changes_of_format_and_a_correctio
         assert dropped[tags["FileName"].split(".")[0]] == ([] if tags.get("Keywords") == "wedding" else ["the IPTC"])
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (1, 3), (4, 1)])
+@pytest.mark.parametrize("format", WRITABLE)
+def test_pictures_one_pixel_thin(format, shape):
+    for source in ("JPEG", "BMP"):
+        result = photo_of(corrected(corrected(saved(scene(*shape), source, exif=exif_block(3)), format)))
+        assert (result.format, result.preview(9).shape) == (format, (*shape, 3))
+
+
 def test_xmp_too_long_for_jpeg_is_reported():
     photo = photo_of(saved(scene(), "WEBP", xmp=XMP + b" " * 70000))
     assert loaded(photo.encode(LUT, "jpeg")).size == (64, 48) and photo.dropped == ["the XMP"]

@@ -145,6 +145,11 @@ def test_tiff_that_grows_reuses_its_room():
     assert len(result) < 1.25 * len(data) and loaded(result).load()
 
 
+def test_ycbcr_tiff_becomes_rgb():
+    after = loaded(corrected(saved(Image.fromarray(scene()).convert("YCbCr"), "TIFF", compression="packbits")))
+    assert after.mode == "RGB" and psnr(after, expected(scene())) > 40
+
+
 @pytest.mark.parametrize("mode", ["RGB", "YCbCr"])
 def test_jpeg_in_tiff(mode):
     data = saved(Image.fromarray(scene()).convert(mode), "TIFF", compression="jpeg", quality=95)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import WBLUTError
 from . import previews
-from .codec import Abilities, first_faithful
+from .codec import Abilities, first_faithful, packed
 from .heif import Coding, Heif
 from .heif_boxes import Item
 from .icc import to_icc
@@ -28,8 +28,8 @@ class Avif(Heif):
 
     @staticmethod
     def _encode_file(samples: np.ndarray, coding: Coding) -> bytes:
-        return imagecodecs.avif_encode(
-            np.ascontiguousarray(samples),
+        data = imagecodecs.avif_encode(
+            packed(samples),
             coding.quality or 100,
             speed=_SPEED,
             bitspersample=coding.bits,
@@ -38,6 +38,7 @@ class Avif(Heif):
             transfer=coding.transfer,
             matrix=coding.matrix,
         )
+        return bytes(data)
 
     @staticmethod
     def _bits_and_chroma(item: Item) -> tuple[int, str]:

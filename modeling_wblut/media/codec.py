@@ -110,6 +110,11 @@ def as_rgb(pixels: np.ndarray) -> np.ndarray:
     return pixels if pixels.shape[2] > 2 else pixels.take([0, 0, 0, 1][: pixels.shape[2] + 2], axis=2)
 
 
+def packed(pixels: np.ndarray) -> np.ndarray:
+    """Contiguous pixels. Unlike `ascontiguousarray`, this also mends the strides of axes of length 1 for encoders."""
+    return pixels.ravel().reshape(pixels.shape)
+
+
 def is_neutral(colors: np.ndarray) -> bool:
     """Whether all of these (..., 3 or more) colours are greys."""
     return bool((colors[..., :2] == colors[..., 1:3]).all())

@@ -2,6 +2,7 @@
 
 import struct
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def _table_space(profile: bytes) -> ColorSpace:
 
     def run(values: np.ndarray, source: tuple[bytes, str], target: tuple[bytes, str]) -> np.ndarray:
         rows = np.ascontiguousarray(values, np.float32).reshape(1, -1, 3)
-        spaces = {"colorspace": source[1], "outcolorspace": target[1]}
+        spaces: dict[str, Any] = {"colorspace": source[1], "outcolorspace": target[1]}
         return cms_transform(rows, source[0], target[0], intent=_RELATIVE_COLORIMETRIC, **spaces).reshape(values.shape)
 
     rgb, xyz = (profile, "rgb"), (cms_profile("xyz"), "xyz")
@@ -114,7 +115,7 @@ def cmyk_to_srgb(inks: np.ndarray, profile: bytes | None) -> np.ndarray:
         return np.rint(paper[..., :3] * (paper[..., 3:] / np.float32(np.iinfo(inks.dtype).max))).astype(inks.dtype)
     from imagecodecs import cms_profile, cms_transform
 
-    options = {"intent": _RELATIVE_COLORIMETRIC, "flags": _BLACK_POINT_COMPENSATION}
+    options: dict[str, Any] = {"intent": _RELATIVE_COLORIMETRIC, "flags": _BLACK_POINT_COMPENSATION}
     inks = np.ascontiguousarray(inks)
     return cms_transform(inks, profile, cms_profile("srgb"), colorspace="cmyk", outcolorspace="rgb", **options)
 

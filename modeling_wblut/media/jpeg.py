@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..errors import WBLUTError
 from . import exif, jpeg_pixels, photoshop, previews
 from .codec import MOTION_NOTE, Abilities, Codec, Metadata, first_faithful, is_neutral
 from .icc import cmyk_to_srgb, to_icc
@@ -85,6 +86,8 @@ class Jpeg(Codec):
         """The whole file around `stream`, its corrected main picture. Previews and further frames get `recolor`."""
 
         def replace_picture(picture: Picture, data: bytes) -> bytes:
+            if len(data) < picture.size and not parse(data).complete:
+                raise WBLUTError("the JPEG is truncated: its gain map or last frame is cut short")
             if picture.type >> 16 > _PRIMARY or previews.is_map(parse(data)):
                 return data
             if b"Item:Length" in (self.metadata.xmp or b""):  # XMP lists the trailer's parts by their lengths.

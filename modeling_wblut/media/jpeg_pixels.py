@@ -44,7 +44,7 @@ def decode(layout: Layout) -> np.ndarray:
             raise
     from imagecodecs import jpeg8_decode  # Plain libjpeg takes any sampling factors, and goes on after a warning.
 
-    return as_rgb(jpeg8_decode(stream, outcolorspace=colorspace))
+    return as_rgb(jpeg8_decode(bytes(stream), outcolorspace=colorspace))
 
 
 def encode_like(pixels: np.ndarray, layout: Layout) -> bytes:
@@ -74,7 +74,7 @@ def stores_rgb(layout: Layout) -> bool:
 def encode(pixels: np.ndarray, **options: Any) -> bytes:
     """A stream from grey, RGB or padded RGB pixels, with Pillow's options."""
     mode = {1: "L", 3: "RGB", 4: "RGBX"}[np.atleast_3d(pixels).shape[2]]
-    image = Image.frombuffer(mode, pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", mode, 0, 1)  # type: ignore[arg-type]
+    image = Image.frombuffer(mode, pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", mode, 0, 1)
     # Pillow releases the GIL only while it encodes to a file descriptor.
     with os.fdopen(os.memfd_create("jpeg"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as file:
         image.save(file, "JPEG", **options)

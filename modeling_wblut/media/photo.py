@@ -142,7 +142,8 @@ class Photo:
         with self._lock:
             # The pixels are corrected where they lie, so a later call decodes them again.
             pixels, self._pixels = self._decoded(), None
-            notes, dropped = ["greyscale, so its tones are unchanged"] * codec.is_gray, []
+            notes = ["greyscale, so its tones are unchanged"] * codec.is_gray
+            dropped: list[str] = []
             if format and format != self.format:
                 from .convert import convert
 

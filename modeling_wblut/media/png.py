@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import WBLUTError
 from . import exif, photoshop, previews, spaces
-from .codec import Abilities, Codec, Metadata, as_rgb, check_size, is_neutral
+from .codec import Abilities, Codec, Metadata, as_rgb, check_size, is_neutral, packed
 from .recolor import Recolor
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -165,7 +165,8 @@ def _assemble(chunks: Iterable[Chunk], trailer: bytes = b"") -> bytes:
 def _encoded_chunks(pixels: np.ndarray) -> list[Chunk]:
     # On a large photo, run-length matching is five times as fast as a full search, for 4% more bytes.
     fast = {"strategy": imagecodecs.PNG.STRATEGY.RLE, "filter": imagecodecs.PNG.FILTER.PAETH}
-    return _parse(imagecodecs.png_encode(np.ascontiguousarray(pixels), **fast if pixels.size > 1 << 22 else {}))[0]
+    data = imagecodecs.png_encode(packed(pixels), **fast if pixels.size > 1 << 22 else {})
+    return _parse(bytes(data))[0]
 
 
 def _inflate(data: bytes) -> bytes:

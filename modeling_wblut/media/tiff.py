@@ -4,6 +4,7 @@ import weakref
 from io import BytesIO
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile
 
@@ -67,6 +68,8 @@ class _Page:
         """(H, W, C): RGB and then every extra channel."""
         page = self.page
         self._check_supported()
+        if page.photometric == PHOTOMETRIC.YCBCR and page.compression != COMPRESSION.JPEG:
+            return self._rendered_by_libtiff()
         raw = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # (planes, H, W, interleaved samples)
         samples = raw[0] if len(raw) == 1 else np.ascontiguousarray(raw[..., 0].transpose(1, 2, 0))
         if self.is_palette:
@@ -83,6 +86,13 @@ class _Page:
                 samples[rows, :, :3] = from_float(d50_lab_to_srgb(self._lab(samples[rows, :, :3])), samples.dtype)
         return samples
 
+    def _rendered_by_libtiff(self) -> np.ndarray:
+        """For the YCbCr pages that tifffile does not convert, which FFmpeg writes by default."""
+        alone = Structure(self.structure.data)
+        records = {tag: entry.record for tag, entry in self.directory.entries.items() if tag != exif.ORIENTATION}
+        alone.point(alone.root, alone.append(alone.table(records)))
+        return imagecodecs.tiff_decode(alone.output.getvalue(), asrgb=True)[..., :3].copy()
+
     def _lab(self, samples: np.ndarray) -> np.ndarray:
         signed = self.page.photometric == PHOTOMETRIC.CIELAB
         chroma = samples[..., 1:] ^ samples.dtype.type(signed << 8 * samples.itemsize - 1)
@@ -94,15 +104,14 @@ class _Page:
             supported = page.dtype in (bool, *_DTYPES)
         else:
             supported = page.dtype in _DTYPES and page.bitspersample == 8 * page.dtype.itemsize
+            supported &= page.samplesperpixel >= 3
             supported &= not self.converted or page.dtype.kind == "u"
-            as_jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression in (
-                COMPRESSION.JPEG,
-                COMPRESSION.OJPEG,
-            )
-            if not (page.photometric == PHOTOMETRIC.RGB or self.converted or as_jpeg):
+            if page.photometric not in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, *_CONVERTED):
                 raise WBLUTError(f"TIFF pages of {PHOTOMETRIC(page.photometric).name} samples are not supported")
         if not supported or page.imagedepth > 1:
-            raise WBLUTError(f"TIFF pages of {page.bitspersample}-bit {page.dtype} samples are not supported")
+            raise WBLUTError(
+                f"TIFF pages of {page.samplesperpixel} samples of {page.bitspersample} bits are not supported"
+            )
 
     def storage(self) -> Storage:
         """As the page was stored; with Deflate if that cannot be written."""
@@ -113,7 +122,9 @@ class _Page:
             return Storage(page.compression, page.predictor, *cut)
         if page.compression == COMPRESSION.JPEG and page.samplesperpixel == 3 and not (planar or self.converted):
             ycbcr = page.photometric == PHOTOMETRIC.YCBCR
-            return Storage(page.compression, 1, *cut, tuple(page.subsampling or (2, 2)) if ycbcr else None)
+            return Storage(page.compression, 1, *cut)._replace(
+                jpeg_subsampling=(page.subsampling or (2, 2)) if ycbcr else None
+            )
         return Storage(COMPRESSION.ADOBE_DEFLATE, 1, *cut)
 
 

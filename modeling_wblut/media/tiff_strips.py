@@ -1,14 +1,14 @@
 """Coding a TIFF page's strips or tiles, and fitting them into the room that the old ones leave."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, TIFF
 
 from ..kernels.pool import map_ordered
-from .codec import first_faithful
+from .codec import first_faithful, packed
 from .ifd import Structure
 
 LOSSLESS = {COMPRESSION[name] for name in ("NONE", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "ZSTD", "LZMA")}
@@ -34,7 +34,7 @@ def encode_segments(samples: np.ndarray, storage: Storage, byte_order: str) -> I
     def encode(block: np.ndarray) -> bytes:
         if storage.tile_width:
             block = np.pad(block, [(0, rows - block.shape[0]), (0, columns - block.shape[1]), (0, 0)], "edge")
-        block = np.ascontiguousarray(block)
+        block = packed(block)
         if storage.compression == COMPRESSION.JPEG:
             return _jpeg(block, storage.jpeg_subsampling)
         block = TIFF.PREDICTORS[storage.predictor](block, axis=-2)
@@ -50,8 +50,8 @@ def encode_segments(samples: np.ndarray, storage: Storage, byte_order: str) -> I
 
 def _jpeg(block: np.ndarray, subsampling: tuple[int, int] | None) -> bytes:
     space = "YCbCr" if subsampling else "RGB"
-    options = {"colorspace": "RGB", "outcolorspace": space, "subsampling": subsampling or (1, 1)}
-    attempts = (imagecodecs.jpeg8_encode(block, quality, **options) for quality in (92, 97, 100))
+    options: dict[str, Any] = {"colorspace": "RGB", "outcolorspace": space, "subsampling": subsampling or (1, 1)}
+    attempts = (bytes(imagecodecs.jpeg8_encode(block, quality, **options)) for quality in (92, 97, 100))
     return first_faithful(block, attempts, imagecodecs.jpeg8_decode)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import WBLUTError
 from . import exif, previews
-from .codec import Abilities, Codec, Metadata, check_size, first_faithful
+from .codec import Abilities, Codec, Metadata, check_size, first_faithful, packed
 from .recolor import Recolor
 
 Chunk = tuple[bytes, bytes]
@@ -114,8 +114,8 @@ def _decode(chunks: list[Chunk]) -> np.ndarray:
 
 def _encode(pixels: np.ndarray, quality: int | None = None) -> list[Chunk]:
     """A picture's chunks; lossless without a quality."""
-    data = imagecodecs.webp_encode(np.ascontiguousarray(pixels), quality or 25, lossless=quality is None, method=3)
-    return [chunk for chunk in _parse(data[12:]) if chunk[0] in _PICTURE]
+    data = imagecodecs.webp_encode(packed(pixels), quality or 25, lossless=quality is None, method=3)
+    return [chunk for chunk in _parse(bytes(data[12:])) if chunk[0] in _PICTURE]
 
 
 def _lossy(pixels: np.ndarray, alpha: list[Chunk]) -> list[Chunk]:
