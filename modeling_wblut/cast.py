@@ -8,9 +8,9 @@ from .adjust import map_colors, shift_of
 from .correction import Method, estimate_luts, has_color
 from .thumbnail import make_thumbnail
 
-EXTREME_TEMPERATURE = 280  # mireds: more than a wrong camera preset usually leaves
-EXTREME_TINT = 100
-UNSTABLE_SHIFT = 35  # mean distance, in mireds and tint, of the four halves' estimates from the whole picture's
+EXTREME_TEMPERATURE = 250  # mireds: more than a wrong camera preset usually leaves
+EXTREME_TINT = 90
+UNSTABLE_SHIFT = 40  # mean distance, in mireds and tint, of the four halves' estimates from the whole picture's
 
 
 @dataclass(frozen=True)

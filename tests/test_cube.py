@@ -119,6 +119,12 @@ def test_a_gray_hald_image_is_a_black_and_white_look(tmp_path):
     np.testing.assert_allclose(map_colors(read_lut(tmp_path / "hald.png"), np.array([1, 0.4, 0])), 0.4, atol=1e-5)
 
 
+def test_a_truncated_hald_image_is_refused(tmp_path):
+    (tmp_path / "hald.png").write_bytes(imagecodecs.png_encode(np.zeros((8, 8, 3), np.uint8))[:-20])
+    with pytest.raises(WBLUTError, match="truncated"):
+        read_lut(tmp_path / "hald.png")
+
+
 def test_a_photo_is_no_hald_image(tmp_path):
     imagecodecs.imwrite(tmp_path / "photo.png", np.zeros((20, 20, 3), np.uint8))
     with pytest.raises(WBLUTError, match="20×20 is not the size of a Hald"):

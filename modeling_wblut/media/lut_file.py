@@ -46,15 +46,13 @@ def _sample(cube: Cube, size: int) -> np.ndarray:
 
 def _read_hald(path: Path) -> np.ndarray:
     """A Hald image of level n is n³ pixels square, and lists an n² lattice in a .cube file's order."""
-    import imagecodecs
-
-    width, height = open_photo(path).size
+    photo = open_photo(path)
+    width, height = photo.size
     size = round(width ** (2 / 3))
     if width != height or size**3 != width * height or not 2 <= size <= MAX_LATTICE:
         raise WBLUTError(f"{width}×{height} is not the size of a Hald image (8, 27, 64, ... 4096 pixels square)")
     try:
-        pixels = np.atleast_3d(imagecodecs.imread(path))
+        pixels = photo.codec.decode()  # as stored: a colour profile or rotation must not touch a table
     except (ValueError, RuntimeError) as error:
-        raise WBLUTError("the Hald image is damaged, or not a PNG or TIFF") from error
-    colors = pixels[..., [0, 1, 2] if pixels.shape[-1] >= 3 else [0, 0, 0]]  # black-and-white looks are gray files
-    return (colors.astype(np.float32) / peak_of(pixels)).reshape(size, size, size, 3)
+        raise WBLUTError("the Hald image is truncated or damaged") from error
+    return (pixels[..., :3].astype(np.float32) / peak_of(pixels)).reshape(size, size, size, 3)
