@@ -62,12 +62,12 @@ def correct_files(jobs: Iterable[Job], recipe: Recipe, listener: Listener, previ
             pair = None if before is None else (before, apply_lut(before, lut))
             return Outcome(job.source, verdict=verdict, notes=tuple(photo.notes), previews=pair)
 
-    _run(correct, ((job.source, job) for job in jobs), listener)
+    run_files(correct, ((job.source, job) for job in jobs), listener)
 
 
 def estimate_files(paths: Iterable[Path], estimate: Estimate, listener: Listener) -> None:
     """Judge each photo, and write nothing."""
-    _run(lambda path: Outcome(path, verdict=_judge(path, estimate)[1]), ((path, path) for path in paths), listener)
+    run_files(lambda path: Outcome(path, verdict=_judge(path, estimate)[1]), ((path, path) for path in paths), listener)
 
 
 def shared_correction(paths: Iterable[Path], estimate: Estimate, listener: Listener) -> Fixed | None:
@@ -81,7 +81,7 @@ def shared_correction(paths: Iterable[Path], estimate: Estimate, listener: Liste
         verdicts.append(verdict)
         return Outcome(path, verdict=verdict)
 
-    _run(collect, ((path, path) for path in paths), listener)
+    run_files(collect, ((path, path) for path in paths), listener)
     if not luts:
         return None
     lut = series_lut(luts)
@@ -99,7 +99,8 @@ def cause_of(error: Exception) -> str:
     return str(error) if isinstance(error, WBLUTError) else f"unexpected {type(error).__name__}: {error}"
 
 
-def _run(work: Callable[[Item], Outcome], items: Iterable[tuple[Path, Item]], listener: Listener) -> None:
+def run_files(work: Callable[[Item], Outcome], items: Iterable[tuple[Path, Item]], listener: Listener) -> None:
+    """Do `work` on each (path, item). An exception becomes that path's failed outcome."""
     lock = threading.Lock()
 
     def attempt(named: tuple[Path, Item]) -> None:
