@@ -17,7 +17,7 @@ def make_thumbnail(image: Any, size: int) -> np.ndarray:
     if not is_tensor(image):
         pixels = to_pixels(image)
         if cpu is not None:
-            _check_sizes(*pixels.shape[:2], size)
+            _check_sizes(pixels.shape[0], pixels.shape[1], size)
             return cpu.thumbnail(pixels, size)
         import torch
 

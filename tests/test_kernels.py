@@ -128,7 +128,7 @@ def test_a_second_run_imports_neither_numba_nor_torch(tmp_path):
         "white = w.apply_lut(numpy.zeros((1, 1, 3), 'u1'), numpy.ones((2, 2, 2, 3)));"
         "print(white, {'numba', 'torch'} & set(sys.modules))"
     )
-    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "NUMBA_DISABLE_JIT": "1"}
     runs = [
         subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).strip() for _ in range(2)
     ]

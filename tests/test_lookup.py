@@ -13,6 +13,7 @@ from lookup_cases import (
     make_luts,
     noise,
 )
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from modeling_wblut import apply_lut
 from modeling_wblut.color import identity_lut
@@ -88,8 +89,14 @@ def test_gradients_of_half_and_strided_images():
 
 def test_first_and_second_derivatives_equal_finite_differences():
     inputs = (noise(2, 3, 2, 2).double().requires_grad_(), make_luts(2, 2).double().requires_grad_())
-    assert torch.autograd.gradcheck(apply_lut, inputs)
+    assert torch.autograd.gradcheck(apply_lut, inputs, check_forward_ad=True)
     assert torch.autograd.gradgradcheck(apply_lut, inputs)
+
+
+def test_function_transforms():
+    images, luts = noise(2, 3, 4, 5), make_luts(2, 3)
+    each = torch.vmap(torch.func.grad(lambda lut, image: apply_lut(image, lut).sum()))(luts, images)
+    assert_near(each, reference_backward(torch.ones_like(images), images, luts)[1], 1e-5)
 
 
 def test_operators_pass_opcheck():
@@ -97,6 +104,12 @@ def test_operators_pass_opcheck():
     torch.library.opcheck(ops.lookup, (images.clone().requires_grad_(), luts.clone().requires_grad_()))
     torch.library.opcheck(ops.lookup_backward, (images, images, luts, False, True))
     torch.library.opcheck(ops.thumbnail, (images, 3))
+
+
+def test_onnx_export_gets_plain_operators(monkeypatch):
+    monkeypatch.setattr(torch.onnx, "is_in_onnx_export", lambda: True)
+    graph = str(make_fx(lambda images, luts: apply_lut(images, luts))(noise(2, 3, 4, 5), make_luts(2, 3)).graph)
+    assert "aten.index" in graph and "wblut" not in graph
 
 
 def test_compiles_to_one_graph_and_ignores_autocast():

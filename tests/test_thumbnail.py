@@ -21,6 +21,7 @@ def test_reference_is_adaptive_average_pooling(size):
     [
         (torch.uint8, "interleaved", 3),
         (torch.uint8, "interleaved", 4),
+        (torch.uint8, "padded", 3),
         (torch.uint8, "planar", 3),
         (torch.uint16, "interleaved", 3),
         (torch.float32, "interleaved", 3),

@@ -115,7 +115,7 @@ def thumbnail(images: np.ndarray, size: int) -> np.ndarray:
     reduce = kernel("numba_thumbnail", "make_thumbnail", _NAMES[images.dtype], channels, layout_of(source))
 
     def work(start: int, stop: int) -> None:
-        scratch = np.empty(3 * (size + width + 1))
+        scratch = np.empty(4 * (size + width))
         reduce(*source, height, width, _address(out), size, _address(scratch), start, stop)
 
     run_strips(work, out.size // (3 * size), height * width // size, strip_pixels=1 << 20)

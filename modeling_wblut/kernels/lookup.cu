@@ -148,10 +148,12 @@ INLINE void forward_quads(const Job& job, const float* lut, i64 item, i64 first,
   const Pack<T>* source = reinterpret_cast<Pack<T>*>(pixel_at<T>(job.source, item, 0, 0));
   Pack<T>* target = reinterpret_cast<Pack<T>*>(pixel_at<T>(job.target, item, 0, 0));
   constexpr bool planar = LAYOUT == PLANAR;
+  const i64 source_step = planar ? job.source.channel / QUAD : 1, target_step = planar ? job.target.channel / QUAD : 1;
   for (i64 quad = first; quad < job.width / QUAD; quad += stride) {
+    const i64 start = planar ? quad : quad * CHANNELS;
     Pack<T> packs[CHANNELS];
 #pragma unroll
-    for (int i = 0; i < CHANNELS; i++) packs[i] = source[planar ? quad + i * (job.source.channel / QUAD) : quad * CHANNELS + i];
+    for (int i = 0; i < CHANNELS; i++) packs[i] = source[start + i * source_step];
 #pragma unroll
     for (int pixel = 0; pixel < QUAD; pixel++) {
       const int r = planar ? pixel : pixel * CHANNELS, g = r + (planar ? QUAD : 1), b = g + (planar ? QUAD : 1);
@@ -159,7 +161,7 @@ INLINE void forward_quads(const Job& job, const float* lut, i64 item, i64 first,
               packs[b / QUAD].values[b % QUAD]);
     }
 #pragma unroll
-    for (int i = 0; i < CHANNELS; i++) target[planar ? quad + i * (job.target.channel / QUAD) : quad * CHANNELS + i] = packs[i];
+    for (int i = 0; i < CHANNELS; i++) target[start + i * target_step] = packs[i];
   }
 }
 
@@ -225,8 +227,8 @@ INLINE Share backward_pixel(const Job& job, i64 item, i64 pixel) {
   const T* source = pixel_at<T>(job.source, item, y, x);
   const T* upstream = pixel_at<T>(job.upstream, item, y, x);
   const T color[3] = {source[0], source[job.source.channel], source[2 * job.source.channel]};
-  const Share share = {locate(color[0], color[1], color[2], job.size),
-                       {widen(upstream[0]), widen(upstream[job.upstream.channel]), widen(upstream[2 * job.upstream.channel])}};
+  Share share = {locate(color[0], color[1], color[2], job.size)};
+  for (int i = 0; i < 3; i++) share.gradient[i] = widen(upstream[i * job.upstream.channel]);
   if (job.target.address) {
     float slopes[3] = {};
 #pragma unroll
@@ -273,8 +275,8 @@ template <class T>
 INLINE void thumbnail(const Job& job) {
   __shared__ float parts[3][THREADS];
   const i64 item = blockIdx.x / unsigned(job.blocks), size = job.size;
-  const int window = blockIdx.x % unsigned(job.blocks) * (THREADS / WARP) + threadIdx.x / WARP, lane = threadIdx.x % WARP;
-  const int row = window / int(size), column = window % int(size);
+  const int window = blockIdx.x % unsigned(job.blocks) * (THREADS / WARP) + threadIdx.x / WARP;
+  const int lane = threadIdx.x % WARP, row = window / int(size), column = window % int(size);
   const i64 top = row * job.height / size, bottom = ((row + 1) * job.height + size - 1) / size;
   const i64 left = column * job.width / size, right = ((column + 1) * job.width + size - 1) / size;
 
@@ -286,7 +288,7 @@ INLINE void thumbnail(const Job& job) {
 #pragma unroll 8
       for (int rows = min(bottom - first, i64(WARP)); rows > 0; rows--, source += job.source.row) {
         const float alpha = job.channels == 4 ? level(source[3 * job.source.channel]) : 1.0f;
-        for (int channel = 0; channel < 3; channel++) stretch[channel] += level(source[channel * job.source.channel]) * alpha;
+        for (int i = 0; i < 3; i++) stretch[i] += level(source[i * job.source.channel]) * alpha;
       }
       for (int channel = 0; channel < 3; channel++) sums[channel] += stretch[channel];
     }
@@ -296,7 +298,8 @@ INLINE void thumbnail(const Job& job) {
   if (lane < 3 && row < size) {
     float sum = 0;
     for (int i = 0; i < WARP; i++) sum += parts[lane][threadIdx.x - lane + i];
-    pixel_at<float>(job.target, item, row, column)[lane * job.target.channel] = __saturatef(sum / ((bottom - top) * (right - left)));
+    const float mean = sum / ((bottom - top) * (right - left));
+    pixel_at<float>(job.target, item, row, column)[lane * job.target.channel] = __saturatef(mean);
   }
 }
 

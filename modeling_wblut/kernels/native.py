@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -27,7 +28,7 @@ if hasattr(os, "register_at_fork"):  # a fork in mid-compile would leave the chi
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-def kernel(*variant: object) -> Callable[..., int]:
+def kernel(*variant: Any) -> Callable[..., int]:
     """`kernel(module, factory, *constants)`: the function that `factory(*constants)` in that module defines.
 
     It takes integers, with each `View` spread out, and runs without the GIL.
@@ -35,7 +36,9 @@ def kernel(*variant: object) -> Callable[..., int]:
     if variant not in _kernels:
         with _lock:
             if variant not in _kernels:
-                code = cached(str(variant[1]), (variant, _toolchain()), lambda: _compile(*variant))
+                code = cached(
+                    variant[1], (variant, _toolchain()), lambda: _target_machine().emit_object(lower(*variant))
+                )
                 _kernels[variant] = _link(code)
     return _kernels[variant]
 
@@ -61,11 +64,16 @@ def _target_machine() -> llvm.TargetMachine:
     return target.create_target_machine(*host_cpu(), opt=3, reloc=relocation, codemodel="jitdefault", jit=True)
 
 
-def lower(module: object, factory: object, *constants: object) -> llvm.ModuleRef:
+def lower(module: str, factory: str, *constants: object) -> llvm.ModuleRef:
     """A kernel as optimised LLVM IR."""
-    from .numba_tools import compile_entry
+    config: Any = import_module("numba").config
+    disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0  # users set it to debug their own code; ours cannot run so
+    try:
+        from .numba_tools import compile_entry
 
-    entry = compile_entry(getattr(import_module(f".{module}", __package__), str(factory))(*constants))
+        entry = compile_entry(getattr(import_module(f".{module}", __package__), factory)(*constants))
+    finally:
+        config.DISABLE_JIT = disabled
     code = llvm.parse_assembly(entry.inspect_llvm())
     code.get_function(entry.native_name).name = _ENTRY
     # LLVM aborts the process on a symbol that it cannot link, and Numba's run-time library will not be there.
@@ -73,10 +81,6 @@ def lower(module: object, factory: object, *constants: object) -> llvm.ModuleRef
         if function.is_declaration and not function.name.startswith("llvm."):
             raise RuntimeError(f"the kernel {factory} calls {function.name}: it must neither allocate nor raise")
     return code
-
-
-def _compile(*variant: object) -> bytes:
-    return _target_machine().emit_object(lower(*variant))
 
 
 def _link(code: bytes) -> Callable[..., int]:

@@ -7,14 +7,15 @@ from collections.abc import Callable
 from typing import Any, get_type_hints
 
 from llvmlite import ir
-from numba import cfunc, njit, types
+from numba import cfunc, extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 from .view import View
 
 # Inlined before LLVM sees it, so that loops are vectorised with the caller's constant steps.
-inline = njit(inline="always")
+inline: Any = njit(inline="always")
+intrinsic: Any = extending.intrinsic  # whose stub keeps the typing context among the arguments
 _INT32 = ir.IntType(32)
 
 
@@ -22,7 +23,8 @@ def compile_entry(kernel: Callable[..., int]) -> Any:
     """A C function that takes the address of `kernel`'s arguments. These are annotated as `int` or `View`."""
     kinds = {int: types.int64, View: types.NamedUniTuple(types.int64, len(View._fields), View)}
     packed = types.Tuple([kinds[hint] for name, hint in get_type_hints(kernel).items() if name != "return"])
-    body = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(kernel)
+    no_wrappers: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    body = njit(error_model="numpy", forceinline=True, **no_wrappers)(kernel)
     return cfunc(types.int64(types.CPointer(packed)))(lambda arguments: body(*arguments[0]))
 
 
