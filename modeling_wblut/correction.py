@@ -155,7 +155,7 @@ def correct_images(
 
 def _anchored_luts(frames: list[Any], method: Method, controls: Controls) -> list[np.ndarray]:
     luts: list[np.ndarray] = []
-    for pictures in _batches([_ImageInMemory(frame) for frame in frames]):
+    for pictures in _batches([ImageInMemory(frame) for frame in frames]):
         samples = list(map_ordered(lambda picture: take_samples(method, picture), pictures))
         luts += map(controls.anchor, estimate_luts(method, samples), pictures)
     return luts
@@ -174,7 +174,7 @@ def _frames(items: list[Any]) -> list[Any]:
 
 
 @dataclass
-class _ImageInMemory:
+class ImageInMemory:
     image: Any
 
     @property

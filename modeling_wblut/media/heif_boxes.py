@@ -85,7 +85,7 @@ class Container:
 
     def add(self, item: Item) -> int:
         """Add an item and return its number. Groups share the items' numbering."""
-        groups = [group for box in self.meta if box.name == b"grpl" for group in _split(box.body)[0]]
+        groups = [group for box in self.meta if box.name == b"grpl" for group in split_boxes(box.body)[0]]
         number = 1 + max([*self.items, *(int.from_bytes(group.body[4:8]) for group in groups)])
         self.items[number] = item
         return number
@@ -149,7 +149,7 @@ class _Fields:
         return int.from_bytes(raw)
 
 
-def _split(data: bytes) -> tuple[list[Box], bytes]:
+def split_boxes(data: bytes) -> tuple[list[Box], bytes]:
     """The whole boxes at the start of `data`, and the remaining bytes."""
     boxes, position = [], 0
     while position + 8 <= len(data):
@@ -165,20 +165,20 @@ def _split(data: bytes) -> tuple[list[Box], bytes]:
 
 def parse(data: bytes) -> Container:
     """Read a file's boxes and items."""
-    boxes, trailer = _split(data)
-    meta = _split(next((box.body for box in boxes if box.name == b"meta"), b"")[4:])[0]
+    boxes, trailer = split_boxes(data)
+    meta = split_boxes(next((box.body for box in boxes if box.name == b"meta"), b"")[4:])[0]
     parts = {box.name: box.body for box in meta}
     if not {b"pitm", b"iinf", b"iloc", b"iprp"} <= parts.keys():
         raise WBLUTError("the file is truncated, or holds no still picture")
     items = {}
-    for entry in _split(parts[b"iinf"][8 if parts[b"iinf"][0] else 6 :])[0]:
+    for entry in split_boxes(parts[b"iinf"][8 if parts[b"iinf"][0] else 6 :])[0]:
         read = _Fields(entry.body)
         number, _ = read(4 if read.version > 2 else 2), read(2)
         items[number] = Item(read(4).to_bytes(4), label=read.stream.read(), flags=read.flags)
     _read_locations(parts[b"iloc"], items, data, parts.get(b"idat", b""))
     _read_properties(parts[b"iprp"], items)
     references, links = [], parts.get(b"iref", bytes(4))
-    for box in _split(links[4:])[0]:
+    for box in split_boxes(links[4:])[0]:
         read, width = _Fields(box.body, full=False), 4 if links[0] else 2
         references.append(Reference(box.name, read(width), [read(width) for _ in range(read(2))]))
     return Container(boxes, meta, items, references, int.from_bytes(parts[b"pitm"][4:]), trailer)
@@ -201,8 +201,8 @@ def _read_locations(body: bytes, items: dict[int, Item], file: bytes, inline: by
 
 
 def _read_properties(body: bytes, items: dict[int, Item]) -> None:
-    container, *tables = _split(body)[0]
-    properties = _split(container.body)[0]
+    container, *tables = split_boxes(body)[0]
+    properties = split_boxes(container.body)[0]
     for table in (box for box in tables if box.name == b"ipma"):
         read = _Fields(table.body)
         width = 1 + (read.flags & 1)
