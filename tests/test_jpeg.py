@@ -74,9 +74,10 @@ def test_multi_picture_index_follows_a_new_stream(added, quality, count):
 
 
 @pytest.mark.parametrize("sampling", ["444", "422", "420", "440", "411"])
-def test_tables_and_subsampling_are_kept(sampling):
+@pytest.mark.parametrize("standard", [True, False])
+def test_tables_and_subsampling_are_kept(sampling, standard):
     data = bytearray(simplejpeg.encode_jpeg(scene(45, 67), 95, colorsubsampling=sampling))
-    data[data.index(b"\xff\xdb") + 40] += 3  # No longer a standard table.
+    data[data.index(b"\xff\xdb") + 40] += 0 if standard else 3
     before, result = loaded(data), corrected(bytes(data))
     after = loaded(result)
     assert (after.quantization, after.layer) == (before.quantization, before.layer)

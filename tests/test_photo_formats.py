@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 from photo_files import LUT, XMP, corrected, error, exif_block, expected, loaded, photo_of, psnr, saved, scene
-from PIL import Image, ImageSequence
+from PIL import Image, ImageSequence, PngImagePlugin
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.media import heif_boxes
@@ -57,6 +57,16 @@ def test_png_raw_profile_is_read_and_its_thumbnail_corrected():
     photo = photo_of(data[:33] + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) + data[33:])
     new = bytes.fromhex(loaded(photo.encode(LUT)).info["Raw profile type exif"].split("\n", 3)[3])
     assert photo.size == (48, 64) and psnr(loaded(new[-len(preview) :]), expected(scene(24, 32))) > 33
+
+
+def test_png_with_a_damaged_raw_profile_is_still_corrected():
+    info = PngImagePlugin.PngInfo()
+    info.add_text("Raw profile type iptc", "not hex")
+    photo = photo_of(saved(scene(), "PNG", pnginfo=info))
+    after = loaded(photo.encode(LUT))
+    assert after.info["Raw profile type iptc"] == "not hex" and error(after, expected(scene())) <= 1
+    photo.encode(LUT, "jpeg")
+    assert photo.dropped == ["the PNG text fields"]
 
 
 @pytest.mark.parametrize("format", ["PNG", "GIF", "BMP", "TIFF"])

@@ -25,6 +25,7 @@ _ALPHA = (b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:a
 _XMP_TYPE = b"application/rdf+xml"
 # H.273 code points.
 _IDENTITY, _UNSPECIFIED, _BT601, _MATRICES = 0, 2, 6, (0, 1, 5, 6, 9)
+_REVERSIBLE = (8, 16, 17)  # YCgCo, which is chosen for lossless files.
 _SRGB_CICP = (1, 13)
 
 
@@ -135,7 +136,7 @@ class Heif(Codec):
             raise WBLUTError(f"HEIF pictures coded as {coded.type.decode('latin-1')!r} are not supported")
         coding = Coding(*self._bits_and_chroma(coded))
         if nclx := self._colr(number, b"nclx"):
-            matrix = nclx[5] if nclx[5] in _MATRICES else _BT601
+            matrix = nclx[5] if nclx[5] in _MATRICES else _IDENTITY if nclx[5] in _REVERSIBLE else _BT601
             return coding._replace(primaries=nclx[1], transfer=nclx[3], matrix=matrix)
         return coding
 

@@ -3,6 +3,7 @@
 import os
 import struct
 import tempfile
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ import simplejpeg
 from PIL import Image, JpegImagePlugin  # noqa: F401  The plugin registers the encoder, so that Pillow loads no other.
 
 from ..errors import WBLUTError
-from .codec import as_rgb, check_size
+from .codec import as_rgb, check_size, packed
 from .jpeg_segments import APP0, APP14, DHT, DQT, EOI, SOF0, SOF1, SOF2, SOI, SOS, Layout, Segment, parse
 
 # libjpeg's warnings about quirks of real cameras, which leave the picture whole.
 _HARMLESS = ("extraneous bytes", "Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
 # Progressive coding takes five times as long and holds every coefficient, so only pictures of web size keep it.
 _WEB_PIXELS = 4_200_000
+_SAMPLINGS = {(1, 1): "444", (2, 1): "422", (2, 2): "420", (1, 2): "440", (4, 1): "411"}
 _PILLOW_SAMPLINGS = {(1, 1): "4:4:4", (2, 1): "4:2:2", (2, 2): "4:2:0"}
 # For each place in the zigzag scan, the row-major index of its coefficient.
 _ZIGZAG = sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8))
@@ -24,7 +26,7 @@ _JFIF = ((0.299, 0.587, 0.114, 0), (-0.168736, -0.331264, 0.5, 128), (0.5, -0.41
 
 
 def decode(layout: Layout) -> np.ndarray:
-    """(H, W, 4) uint8: RGB and an opaque alpha, which the encoder reads without a copy, or else CMYK as stored."""
+    """uint8 RGB, or CMYK as stored. RGB that Pillow will encode has a fourth, padding channel, which spares a copy."""
     frame = layout.frame
     check_size(frame.width, frame.height)
     if frame.precision != 8:
@@ -34,7 +36,7 @@ def decode(layout: Layout) -> np.ndarray:
     stream = (
         memoryview(layout.data)[layout.start : layout.end] if layout.complete else layout.data[layout.start :] + EOI
     )
-    colorspace = "CMYK" if len(frame.components) == 4 else "RGBA"
+    colorspace = "CMYK" if len(frame.components) == 4 else "RGB" if _standard_coding(layout) else "RGBA"
     try:
         return simplejpeg.decode_jpeg(stream, colorspace)
     except ValueError as error:
@@ -49,10 +51,14 @@ def decode(layout: Layout) -> np.ndarray:
 
 def encode_like(pixels: np.ndarray, layout: Layout) -> bytes:
     """A stream coded as `layout`'s is, from RGB pixels with or without a fourth channel."""
+    if standard := _standard_coding(layout):
+        return simplejpeg.encode_jpeg(
+            packed(pixels), standard[0], "RGBX"[: pixels.shape[2]], standard[1], fastdct=False
+        )
     components, by_number = layout.frame.components, layout.quantization_tables()
     tables = [np.array(by_number[component.table])[np.argsort(_ZIGZAG)].tolist() for component in components[:3]]
     factors = [(component.horizontal, component.vertical) for component in components]
-    progressive = layout.frame.marker == SOF2 and pixels.shape[0] * pixels.shape[1] <= _WEB_PIXELS
+    progressive = _stays_progressive(layout)
     if len(components) == 4:
         return encode(pixels, qtables=[tables[0]], subsampling="4:4:4", progressive=progressive)
     if stores_rgb(layout) or factors[0] not in _PILLOW_SAMPLINGS or factors[1:] != [(1, 1)] * 2:
@@ -60,6 +66,32 @@ def encode_like(pixels: np.ndarray, layout: Layout) -> bytes:
     numbers = [component.table for component in components]
     distinct = tables[: 1 if len(set(numbers)) == 1 else 2 if numbers[1] == numbers[2] else 3]
     return encode(pixels, qtables=distinct, subsampling=_PILLOW_SAMPLINGS[factors[0]], progressive=progressive)
+
+
+def _stays_progressive(layout: Layout) -> bool:
+    return layout.frame.marker == SOF2 and layout.frame.width * layout.frame.height <= _WEB_PIXELS
+
+
+def _standard_coding(layout: Layout) -> tuple[int, str] | None:
+    """The quality and subsampling with which simplejpeg, the faster encoder, codes as `layout` is coded, if any."""
+    luma, *chroma = layout.frame.components
+    if (
+        [part[1:] for part in chroma] != [(1, 1, 1)] * 2
+        or luma.table
+        or stores_rgb(layout)
+        or _stays_progressive(layout)
+    ):
+        return None
+    tables = layout.quantization_tables()
+    quality, sampling = _qualities().get((tables.get(0), tables.get(1))), _SAMPLINGS.get(luma[1:3])
+    return (quality, sampling) if quality and sampling else None
+
+
+@cache
+def _qualities() -> dict[tuple[tuple[int, ...] | None, ...], int]:
+    """libjpeg's quality settings, by the tables that they stand for."""
+    streams = {quality: simplejpeg.encode_jpeg(np.zeros((8, 8, 3), np.uint8), quality) for quality in range(1, 101)}
+    return {tuple(parse(stream).quantization_tables().values()): quality for quality, stream in streams.items()}
 
 
 def stores_rgb(layout: Layout) -> bool:

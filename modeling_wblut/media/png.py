@@ -54,7 +54,7 @@ class Png(Codec):
         )
         self.orientation, self.space = exif.orientation(self.metadata.exif), self._read_space()
         self.extras += ["all frames but the first"] * (b"fcTL" in single)
-        self.extras += ["the PNG text fields"] * any(not _kind(chunk) for chunk in texts.values())
+        self.extras += ["the PNG text fields"] * any(not blocks.get(_kind(chunk) or "") for chunk in texts.values())
         self.extras += ["the gain map"] * (b"gdAT" in single)
         self.extras += ["the data after the picture"] * (self._end < len(data))
 
@@ -191,6 +191,14 @@ def _kind(chunk: Chunk) -> str | None:
 
 
 def _block(chunk: Chunk) -> bytes:
+    """A text chunk's block of metadata. A damaged one is no reason to refuse the picture: it counts as plain text."""
+    try:
+        return _decode_text(chunk)
+    except (ValueError, LookupError, zlib.error):
+        return b""
+
+
+def _decode_text(chunk: Chunk) -> bytes:
     keyword, _, text = bytes(chunk.body).partition(b"\0")
     if chunk.name == b"zTXt":
         text = _inflate(text[1:])

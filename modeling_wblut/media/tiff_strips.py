@@ -25,13 +25,13 @@ class Storage(NamedTuple):
     jpeg_subsampling: tuple[int, int] | None = None  # None if a JPEG page stores RGB.
 
 
-def encode_segments(samples: np.ndarray, storage: Storage, byte_order: str) -> Iterator[bytes]:
+def encode_segments(samples: np.ndarray, storage: Storage, byte_order: str) -> Iterator[bytes | memoryview]:
     """The strips or tiles of (H, W, C) samples, in the file's order."""
     height, width, channels = samples.shape
     planes = [samples[..., index : index + 1] for index in range(channels)] if storage.planar else [samples]
     rows, columns = storage.rows, storage.tile_width or width
 
-    def encode(block: np.ndarray) -> bytes:
+    def encode(block: np.ndarray) -> bytes | memoryview:
         if storage.tile_width:
             block = np.pad(block, [(0, rows - block.shape[0]), (0, columns - block.shape[1]), (0, 0)], "edge")
         block = packed(block)
@@ -42,7 +42,7 @@ def encode_segments(samples: np.ndarray, storage: Storage, byte_order: str) -> I
             block = block.astype(block.dtype.newbyteorder(byte_order), copy=False)
         if storage.compression == COMPRESSION.PACKBITS:  # No run may cross the end of a row.
             return b"".join(imagecodecs.packbits_encode(row.tobytes()) for row in block)
-        return TIFF.COMPRESSORS[storage.compression](block.tobytes())
+        return TIFF.COMPRESSORS[storage.compression](block.ravel().view(np.uint8).data)
 
     corners = [(top, left) for top in range(0, height, rows) for left in range(0, width, columns)]
     return map_ordered(encode, (p[top : top + rows, left : left + columns] for p in planes for top, left in corners))
@@ -69,7 +69,7 @@ class Room:
         if self._free and self._free[-1][1] >= len(structure.data):
             structure.output.truncate(self._free.pop()[0])
 
-    def place(self, segment: bytes) -> int:
+    def place(self, segment: bytes | memoryview) -> int:
         """Store a segment and return its offset."""
         span = next((span for span in self._free if span[1] - span[0] >= len(segment)), None)
         if span is None:
