@@ -4,7 +4,7 @@ import numpy as np
 
 from .color import srgb_to_lab
 
-MASK_LEVEL = 2 / 255
+MASK_LEVEL = 2.5 / 255  # a truth's pixel counts if a channel is above this
 
 
 def ciede2000(lab: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from .media.photo import PHOTO_SUFFIXES
 _TRUTH_FOLDER = re.compile(r"truth|(?<![a-z])(gt|targets?)(?![a-z])", re.IGNORECASE)
 _SET1_TRUTH = "_g_as"
 _MASK_ENDING = "_mask.txt"
+_ASPECT_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,17 @@ class Pair:
     truth: Path
     chart: tuple[float, ...] | None = None  # x, y, width and height of a colour chart, in the input's pixels
 
-    def mask_chart(self, pixels: np.ndarray, input_size: tuple[int, int]) -> None:
-        """Blacken the chart in an HWC picture of any scale. Black truth pixels count nowhere."""
+    def align(self, cast: np.ndarray, truth: np.ndarray, input_size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """Bring uint8 HWC pictures of this pair, at any scale, to the truth's size, with the chart black in both."""
+        size = truth.shape[1::-1]
+        if abs(np.log(size[0] / size[1] * input_size[1] / input_size[0])) > _ASPECT_TOLERANCE:
+            raise WBLUTError(f"its truth {self.truth} has another shape, so their pixels cannot be compared")
+        cast = np.array(Image.fromarray(cast).resize(size, Image.Resampling.BOX))
         if self.chart:
-            scale = np.array(pixels.shape[1::-1]) / input_size
-            corner, size = np.array(self.chart).reshape(2, 2) * scale
-            (left, top), (right, bottom) = np.floor(corner).clip(0).astype(int), np.ceil(corner + size).astype(int)
-            pixels[top:bottom, left:right] = 0
+            corner, extent = np.array(self.chart).reshape(2, 2) * size / input_size
+            (left, top), (right, bottom) = np.array([np.floor(corner), np.ceil(corner + extent)], int).clip(0)
+            cast[top:bottom, left:right] = truth[top:bottom, left:right] = 0
+        return cast, truth
 
 
 def _visible_files(folder: Path) -> list[Path]:

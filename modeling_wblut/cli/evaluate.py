@@ -7,6 +7,7 @@ columns input and truth. Black truth pixels and colour charts do not count.
 import argparse
 import json
 
+from ..batch.text import counted
 from . import options
 
 _TITLES = {"delta_e": "ΔE2000", "angle": "Angular error", "mse": "MSE"}
@@ -55,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps({"images": len(scores), **summary}, indent=2))
     else:
-        print(f"{f'{len(scores)} images':<14}{'Mean':>9}{'Q1':>9}{'Q2':>9}{'Q3':>9}")
+        print(f"{counted(len(scores), 'image'):<14}{'Mean':>9}{'Q1':>9}{'Q2':>9}{'Q3':>9}")
         for name, figures in summary.items():
             print(f"{_TITLES[name]:<14}" + "".join(f"{figure:9.2f}" for figure in figures.values()))
     return 1 if progress.failed else 0
