@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..media.photo import PHOTO_SUFFIXES, RAW_SUFFIXES
+from ..video.encoding import is_video
 
-VIDEO_SUFFIXES = {".3gp", ".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".mxf", ".webm", ".wmv"}
 _SIDECAR_SUFFIXES = {".aae", ".ctg", ".db", ".dop", ".ini", ".json", ".lrv", ".on1", ".pp3", ".thm", ".xml", ".xmp"}
 _SYSTEM_FOLDERS = {"$recycle.bin", "#recycle", "@eadir", "__macosx", "lost+found", "system volume information"}
 
@@ -21,7 +21,7 @@ class Source:
 
 @dataclass
 class Inputs:
-    """Photos in a fixed order. A named file counts as one whatever it is: opening it will say what is wrong."""
+    """Files in a fixed order. A named file counts whatever it is, a video too: opening it will say what is wrong."""
 
     sources: list[Source] = field(default_factory=list)
     left_alone: Counter[str] = field(default_factory=Counter)  # by kind: "raw file", "video", "other file"
@@ -71,5 +71,5 @@ def _walk(root: Path, below: Path, closed: set[tuple[int, int] | str], inputs: I
         elif suffix in PHOTO_SUFFIXES:
             inputs.sources.append(Source(path, below / name))
         elif suffix not in _SIDECAR_SUFFIXES:
-            kind = "raw file" if suffix in RAW_SUFFIXES else "video" if suffix in VIDEO_SUFFIXES else "other file"
+            kind = "raw file" if suffix in RAW_SUFFIXES else "video" if is_video(path) else "other file"
             inputs.left_alone[kind] += 1

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..media.photo import FORMATS, PHOTO_SUFFIXES, format_of_suffix
+from ..video.encoding import CONTAINERS, is_video
 from . import UsageError
 from .inputs import Inputs, find_inputs, identity
 
@@ -33,6 +34,8 @@ def plan_copies(
     """Plan outputs in the folder `output`, or as the one file `output`. `keep` names other files that are inputs."""
     format, out = _format_named(format), Path(output)
     inputs = find_inputs(paths, out)
+    if format and any(map(is_video, inputs.paths)):
+        raise UsageError("--format is for photos: a video's container follows the name after -o")
     if _names_a_file(output, paths):
         format = _format_of_file(paths, out, format)
         pairs = [(paths[0], out)]
@@ -67,13 +70,17 @@ def _names_a_file(output: str, paths: Sequence[Path]) -> bool:
         return False
     suffix = Path(output).suffix.lower()
     is_one_file = len(paths) == 1 and not paths[0].is_dir()
-    if suffix in PHOTO_SUFFIXES and not is_one_file:
-        raise UsageError(f"{output} is one file, but a folder or several photos need an output folder")
-    return is_one_file and bool(re.fullmatch(r"\.[a-z][a-z0-9]{1,3}", suffix))
+    if (suffix in PHOTO_SUFFIXES or suffix in CONTAINERS) and not is_one_file:
+        raise UsageError(f"{output} is one file, but a folder or several inputs need an output folder")
+    return is_one_file and (suffix in CONTAINERS or bool(re.fullmatch(r"\.[a-z][a-z0-9]{1,3}", suffix)))
 
 
 def _format_of_file(paths: Sequence[Path], out: Path, format: str | None) -> str | None:
     _check_folder(out.parent)
+    if is_video(paths[0]):
+        if not is_video(out):
+            raise UsageError(f"a video's output must end in one of {', '.join(CONTAINERS)}, unlike {out}")
+        return None
     if format is None and (format_of_suffix(out.suffix) or "") == format_of_suffix(paths[0].suffix):
         return None
     by_suffix = _format_named(out.suffix)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,9 +20,12 @@ from ..kernels.pool import map_ordered
 from ..lookup import apply_lut
 from ..media.atomic import write_atomic
 from ..media.photo import Photo, open_photo
+from ..video.api import telling_frames
+from ..video.encoding import is_video
 from .inputs import identity
 from .plan import Job
 from .recipe import Estimate, Fixed, Recipe, Verdict
+from .videos import VideoWriter, preview_video
 
 Item = TypeVar("Item")
 
@@ -44,7 +48,9 @@ class Outcome:
 Listener = Callable[[Outcome], None]
 
 
-def correct_files(jobs: Iterable[Job], recipe: Recipe, listener: Listener, previews: bool = False) -> None:
+def correct_files(
+    jobs: Iterable[Job], recipe: Recipe, listener: Listener, previews: bool = False, videos: VideoWriter | None = None
+) -> None:
     """Write each job's target. `listener` hears of every file as it ends, one call at a time, even after Ctrl-C."""
 
     def correct(job: Job) -> Outcome:
@@ -52,6 +58,11 @@ def correct_files(jobs: Iterable[Job], recipe: Recipe, listener: Listener, previ
             return _review(job, recipe) if previews else Outcome(job.source, skipped=True)
         if job.target.exists() and not os.access(job.target, os.W_OK):
             raise WBLUTError(f"{job.target} is write-protected")
+        if is_video(job.source):
+            before = preview_video(job.source, PREVIEW_SIDE) if previews else None
+            verdict, notes = (videos or VideoWriter()).write(job, recipe)
+            pair = None if before is None else (before, preview_video(job.target, PREVIEW_SIDE))
+            return Outcome(job.source, verdict=verdict, notes=tuple(notes), previews=pair)
         with _opened(job.source) as photo:
             lut, verdict = recipe(photo)
             before = photo.preview(PREVIEW_SIDE) if previews else None
@@ -71,23 +82,19 @@ def estimate_files(paths: Iterable[Path], estimate: Estimate, listener: Listener
 
 
 def shared_correction(paths: Iterable[Path], estimate: Estimate, listener: Listener) -> Fixed | None:
-    """One robust correction from these photos, or None if none can be read. It is doubtful if most of them are."""
-    luts: list[np.ndarray] = []
-    verdicts: list[Verdict] = []
+    """One robust correction from these files, or None if none can be read."""
+    judged: list[tuple[np.ndarray, Verdict]] = []
 
     def collect(path: Path) -> Outcome:
         lut, verdict = _judge(path, estimate)
-        luts.append(lut)
-        verdicts.append(verdict)
+        judged.append((lut, verdict))
         return Outcome(path, verdict=verdict)
 
     run_files(collect, ((path, path) for path in paths), listener)
-    if not luts:
+    if not judged:
         return None
-    lut = series_lut(luts)
-    votes = Counter(doubt for verdict in verdicts for doubt in verdict.doubts)
-    doubts = tuple(sorted(doubt for doubt, count in votes.items() if 2 * count > len(luts)))
-    return Fixed(estimate.controls.finish(lut), Verdict(Cast.removed_by(lut), doubts))
+    lut, verdict = _consensus(judged)
+    return Fixed(estimate.controls.finish(lut), verdict)
 
 
 def cause_of(error: Exception) -> str:
@@ -111,19 +118,38 @@ def run_files(work: Callable[[Item], Outcome], items: Iterable[tuple[Path, Item]
         with lock:
             listener(outcome)
 
-    with closing(map_ordered(attempt, items)) as attempts:  # type: ignore[type-var]
-        for _ in attempts:
-            pass
+    for are_videos, group in groupby(items, lambda named: is_video(named[0])):
+        # A video's codecs use every core, and on this thread Ctrl-C can stop it midway.
+        with closing((_one_by_one if are_videos else map_ordered)(attempt, group)) as attempts:  # type: ignore[type-var]
+            for _ in attempts:
+                pass
+
+
+def _one_by_one(function: Callable[[Item], None], items: Iterable[Item]) -> Iterator[None]:
+    yield from map(function, items)
 
 
 def _judge(path: Path, estimate: Estimate) -> tuple[np.ndarray, Verdict]:
+    if is_video(path):
+        return _consensus([estimate.unfinished(frame) for frame in telling_frames(path, estimate.controls)])
     with _opened(path) as photo:
         return estimate.unfinished(photo)
+
+
+def _consensus(judged: list[tuple[np.ndarray, Verdict]]) -> tuple[np.ndarray, Verdict]:
+    """One correction from many. It is doubtful if most of them are."""
+    lut = series_lut([one for one, _ in judged])
+    votes = Counter(doubt for _, verdict in judged for doubt in verdict.doubts)
+    doubts = tuple(sorted(doubt for doubt, count in votes.items() if 2 * count > len(judged)))
+    return lut, Verdict(Cast.removed_by(lut), doubts)
 
 
 def _review(job: Job, recipe: Recipe) -> Outcome:
     """Show an earlier run's output, so that the report of a resumed job is complete."""
     try:
+        if is_video(job.source):
+            pair = preview_video(job.source, PREVIEW_SIDE), preview_video(job.target, PREVIEW_SIDE)
+            return Outcome(job.source, skipped=True, previews=pair)
         with _opened(job.source) as photo:
             verdict, before = recipe(photo)[1], photo.preview(PREVIEW_SIDE)
         with _opened(job.target) as photo:

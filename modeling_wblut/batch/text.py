@@ -11,5 +11,13 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
+def counted_files(count: int, videos: int) -> str:
+    """Of `count` files, `videos` are videos and the rest photos."""
+    parts = [counted(count - videos, "photo")] * (count > videos or not count) + [counted(videos, "video")] * (
+        videos > 0
+    )
+    return " and ".join(parts)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"

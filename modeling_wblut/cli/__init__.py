@@ -19,7 +19,7 @@ COMMANDS = {"correct": correct, "estimate": estimate, "lut": lut, "apply": apply
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="wblut",
-        description="Fix the white balance of photos. Only the colour changes.",
+        description="Fix the white balance of photos and videos. Only the colour changes.",
         epilog="Start with: wblut correct photos/ -o fixed/",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

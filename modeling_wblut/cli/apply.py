@@ -1,4 +1,4 @@
-"""Apply a .cube file or Hald image to photos and folders.
+"""Apply a .cube file or Hald image to photos, folders and videos.
 
 Files are handled as by `correct`.
 """

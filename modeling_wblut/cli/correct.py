@@ -1,4 +1,4 @@
-"""Fix the white balance of photos and folders.
+"""Fix the white balance of photos, folders and videos.
 
 Format, bit depth, colour space and metadata are kept.
 """
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_paths(parser)
     options.add_outputs(parser)
     shared = options.add_controls(parser).add_mutually_exclusive_group()
-    shared.add_argument("--series", action="store_true", help="one correction for all inputs, so that a burst matches")
+    shared.add_argument("--series", action="store_true", help="one correction for all inputs, and all through a video")
     shared.add_argument("--like", type=options.path, metavar="PHOTO", help="give all inputs this photo's correction")
     options.add_method(parser)
 

@@ -1,4 +1,4 @@
-"""Describe each photo's cast, and change nothing.
+"""Describe each photo's or video's cast, and change nothing.
 
 The cast is warm or cool, in mireds, and green or magenta.
 """
@@ -7,7 +7,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
-from ..batch.text import counted, printable
+from ..batch.text import printable
 from . import options
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps([_record(outcome) for outcome in outcomes], indent=2), flush=True)
     elif progress.done:
         print(_table(outcomes), flush=True)
-    return progress.summarize(f"Estimated {counted(progress.done, 'photo')}.", inputs)
+    return progress.summarize(f"Estimated {progress.done_in_words}.", inputs)
 
 
 def _record(outcome: "Outcome") -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Save a correction as a .cube file for an editor.
 
-Several photos give one robust correction.
+A video or several photos give one robust correction.
 """
 
 import argparse
@@ -23,7 +23,6 @@ def run(arguments: argparse.Namespace) -> int:
     from ..adjust import resample
     from ..batch.inputs import find_inputs
     from ..batch.run import cause_of, shared_correction
-    from ..batch.text import counted
     from ..correction import series_sample
     from ..media.atomic import write_atomic
     from ..media.cube import format_cube
@@ -45,4 +44,4 @@ def run(arguments: argparse.Namespace) -> int:
         write_atomic(output, format_cube(resample(shared.lut, arguments.size)).encode())
     except OSError as error:
         raise WBLUTError(f"cannot write {output}: {cause_of(error)}") from error
-    return progress.summarize(f"Wrote {output}, from {counted(progress.done, 'photo')}.", inputs)
+    return progress.summarize(f"Wrote {output}, from {progress.done_in_words}.", inputs)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..batch import UsageError
 from ..batch.ranks import Rank
+from ..video.encoding import CODECS, PRESETS, Encoding
 
 if TYPE_CHECKING:
     from ..batch.recipe import Estimate
@@ -17,7 +18,9 @@ def path(text: str) -> Path:
 
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=path, metavar="PATH", help="photos, or folders to search for them")
+    parser.add_argument(
+        "paths", nargs="+", type=path, metavar="PATH", help="photos, videos, or folders to search for photos"
+    )
 
 
 def add_outputs(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +31,11 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--overwrite", action="store_true", help="redo outputs that exist (default: skip them)")
     group.add_argument("--format", help="convert, for example to png, jpeg or tiff (default: as the input)")
     group.add_argument("--report", type=path, metavar="FILE.html", help="write a page of before and after thumbnails")
+    group = parser.add_argument_group("video")
+    group.add_argument("--codec", choices=CODECS, help="default: as the input")
+    group.add_argument("--crf", type=int, metavar="N", help="1 to 51; higher is smaller (default: no visible loss)")
+    speeds = f"{PRESETS[0]} to {PRESETS[-1]}, as in x264; slower is smaller (default: {Encoding.preset})"
+    group.add_argument("--preset", choices=PRESETS, default=Encoding.preset, metavar="SPEED", help=speeds)
 
 
 def add_method(parser: argparse.ArgumentParser) -> None:
@@ -58,6 +66,13 @@ def controls_from(arguments: argparse.Namespace) -> "Controls":
 
     try:
         return Controls(arguments.strength, arguments.temperature, arguments.tint, arguments.gray)
+    except ValueError as error:
+        raise UsageError(f"--{error}") from error
+
+
+def encoding_from(arguments: argparse.Namespace) -> Encoding:
+    try:
+        return Encoding(arguments.codec, arguments.crf, arguments.preset)
     except ValueError as error:
         raise UsageError(f"--{error}") from error
 

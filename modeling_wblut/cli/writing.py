@@ -12,11 +12,13 @@ from ..batch.ranks import Rank
 from ..batch.recipe import Recipe
 from ..batch.report import Report, check_report_path
 from ..batch.run import Outcome, correct_files
-from ..batch.text import counted
+from ..batch.videos import VideoWriter
+from . import options
 from .console import Progress, say
 
 
 def plan_from(arguments: argparse.Namespace, keep: Iterable[Path]) -> Plan:
+    options.encoding_from(arguments)  # a wrong one is refused before any work
     if report := _report_path(arguments):
         check_report_path(report, arguments.overwrite)
     if not arguments.in_place:
@@ -38,12 +40,13 @@ def write_files(arguments: argparse.Namespace, plan: Plan, recipe: Recipe, verb:
 
         try:
             with progress:
-                correct_files(jobs, recipe, listen, previews=bool(report_path))
+                videos = VideoWriter(options.encoding_from(arguments), progress.on_frame)
+                correct_files(jobs, recipe, listen, bool(report_path), videos)
         finally:
             place = "in place" if arguments.in_place else f"into {arguments.output}"
             part = f" (process {rank.index + 1} of {rank.count})" if rank.count > 1 else ""
             inputs = replace(plan.inputs, unreadable={}) if rank.index else plan.inputs
-            status = progress.summarize(f"{verb} {counted(progress.done, 'photo')} {place}{part}.", inputs)
+            status = progress.summarize(f"{verb} {progress.done_in_words} {place}{part}.", inputs)
             if arguments.in_place and (rest := jobs[progress.done + len(progress.failed) :]):
                 say(f"Stopped at {rest[0].source}, with {len(rest) - 1:,} more to go. A new run starts from the first.")
         if report_path:

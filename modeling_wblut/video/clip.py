@@ -1,0 +1,193 @@
+"""Read a video file: its frames in order, or a sample of them. Damage is an error, never a skipped frame."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+
+from ..errors import WBLUTError
+from ..media.spaces import from_cicp
+from .frame import Display, Frame
+from .ycbcr import UNSPECIFIED
+
+# Not playlists and the like, which would have FFmpeg read other files or the network.
+_DEMUXERS = "mov,matroska,avi,mpegts,mpeg,mxf,asf,flv"
+MAX_PIXELS = 8192 * 8192
+SAMPLE_FRAMES = 32
+_SEEK_BEYOND = 20  # seconds: a shorter clip may have a single key frame
+_MISSING_END = 0.5  # seconds
+# The signs of a display matrix's a, b, c and d, for each EXIF orientation.
+_ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4}
+_ORIENTATIONS |= {(0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
+
+
+@contextmanager
+def open_clip(path: Path) -> Iterator["Clip"]:
+    """Open a video for one pass over it. Errors name the cause; the caller adds the file's name."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode) or not status.st_size:
+            raise WBLUTError("the file is empty" if stat.S_ISREG(status.st_mode) else "not a regular file")
+        # An absolute path cannot be taken for a URL.
+        options = {"format_whitelist": _DEMUXERS}
+        container = av.open(str(path.absolute()), container_options=options, metadata_errors="surrogateescape")
+    except OSError as error:
+        raise WBLUTError((error.strerror or str(error)).lower()) from error
+    except av.FFmpegError as error:
+        raise WBLUTError("not a video in a supported format, or truncated or damaged") from error
+    with container:
+        yield Clip(path, container)
+
+
+class Clip:
+    """`stream` is the first video track, and `first` its first frame, which tells how all are shown."""
+
+    def __init__(self, path: Path, container: InputContainer) -> None:
+        self.path, self.container = path, container
+        tracks = [stream for stream in container.streams.video if not is_cover(stream)]
+        if not tracks:
+            raise WBLUTError("it has no video track")
+        self.stream = stream = tracks[0]
+        if stream.codec_context is None:
+            raise WBLUTError("its video codec cannot be decoded")
+        if stream.width * stream.height > MAX_PIXELS:
+            raise WBLUTError(f"its frames are {stream.width}×{stream.height}, over the limit of {MAX_PIXELS:,} pixels")
+        self.codec: str = stream.codec_context.codec.canonical_name
+        self.is_quicktime = container.format.name.startswith("mov")
+        self.rate = stream.guessed_rate or stream.average_rate or 25
+        self.duration = (container.duration or 0) / av.time_base
+        self._start = (container.start_time or 0) / av.time_base
+        self._reached = self._start
+        self._decoder = _decoder_for(stream, self.codec)
+        if self.is_quicktime and len(entries := stream.index_entries):
+            last = entries[len(entries) - 1]
+            if last.pos + last.size > container.size:
+                raise WBLUTError("the video is truncated")
+
+        self._items = self._read()
+        self._head: list[av.Packet | av.VideoFrame] = []
+        for item in self._items:
+            self._head.append(item)
+            if isinstance(item, av.VideoFrame):
+                self.first = item
+                break
+        else:
+            raise WBLUTError("its video track has no frames")
+        self.side_data = {kind.name: bytes(data) for kind, data in self.first.side_data.items()}
+        if "DOVI_METADATA" in self.side_data and self.first.color_trc == UNSPECIFIED:
+            raise WBLUTError("it is Dolby Vision with no standard picture underneath (profile 5)")
+        matrix = self.side_data.get("DISPLAYMATRIX")
+        self.matrix = np.frombuffer(matrix, np.int32) if matrix else None
+        signs = () if self.matrix is None else tuple(np.sign(self.matrix[[0, 1, 3, 4]]))
+        self.display = Display(from_cicp(self.first.color_primaries, self.first.color_trc), _ORIENTATIONS.get(signs, 1))
+
+    def __iter__(self) -> Iterator[av.Packet | Frame]:
+        """The video's frames, with rising timestamps, and between them the packets of the other streams."""
+        step, last = max(1, round(1 / (self.rate * self.stream.time_base))), None
+        for item in chain(self._head, self._items):
+            if isinstance(item, av.Packet):
+                yield item
+                continue
+            pts = item.best_effort_timestamp
+            item.pts = last = (pts or 0) if last is None else last + step if pts is None else max(pts, last + 1)
+            item.time_base = self.stream.time_base
+            yield Frame(item, self.display)
+
+    def frames(self) -> Iterator[Frame]:
+        return (item for item in self if isinstance(item, Frame))
+
+    def poster(self) -> Frame:
+        """The first frame, without using up the pass."""
+        return Frame(self.first, self.display)
+
+    def seconds_to(self, frame: Frame) -> float:
+        return frame.decoded.time - self._start
+
+    def sample(self) -> Iterator[Frame]:
+        """About `SAMPLE_FRAMES` frames, evenly spread and starting with the first. A long clip gives key frames."""
+        spacing = self.duration / SAMPLE_FRAMES or 1
+        if self.duration <= _SEEK_BEYOND:
+            due = -np.inf
+            for frame in self.frames():
+                if self.seconds_to(frame) >= due:
+                    due = self.seconds_to(frame) + spacing
+                    yield frame
+            return
+        yield self.poster()
+        for index in range(1, SAMPLE_FRAMES):
+            with self._reading():
+                self.container.seek(int((self._start + index * spacing) / self.stream.time_base), stream=self.stream)
+            self._decoder.flush_buffers()
+            if frame := next((item for item in self._read(whole=False) if isinstance(item, av.VideoFrame)), None):
+                yield Frame(frame, self.display)
+
+    def _read(self, whole: bool = True) -> Iterator[av.Packet | av.VideoFrame]:
+        has_begun = False  # a recording may start among frames that nothing can decode
+        with self._reading():
+            for packet in self.container.demux():
+                if packet.pts is not None:
+                    self._reached = max(self._reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.stream is not self.stream:
+                    if packet.size and self._trim(packet):
+                        yield packet
+                elif packet.size and (has_begun := has_begun or packet.is_keyframe):
+                    yield from self._decode(packet)
+            yield from self._decode(None)
+        if whole and self._reached < self._stated_end() - _MISSING_END:
+            raise WBLUTError(f"the video is truncated: it ends at {self._reached:.1f} of {self._stated_end():.1f} s")
+
+    def _trim(self, packet: av.Packet) -> bool:
+        """End a sound packet where the file's edit list does. False if all of it lies beyond."""
+        stream = packet.stream
+        if not (self.is_quicktime and stream.type == "audio" and stream.duration and packet.pts is not None):
+            return True
+        left = (stream.start_time or 0) + stream.duration - packet.pts
+        if left > 0:
+            packet.duration = min(packet.duration or 0, left)
+        return left > 0 or not packet.is_discard
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        frames = self._decoder.decode(packet)
+        if any(frame.is_corrupt for frame in frames) or (packet is not None and packet.is_corrupt):
+            raise self._damaged()
+        return frames
+
+    def _stated_end(self) -> float:
+        """Where the header says that the file ends, for the containers that state it."""
+        if self.container.format.name == "avi":
+            return float(self.stream.frames * self.stream.time_base)
+        return self.duration if self.container.format.name.startswith("matroska") else -np.inf
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, av.FFmpegError) as error:
+            raise (
+                WBLUTError(f"cannot read it: {error.strerror}") if isinstance(error, OSError) else self._damaged()
+            ) from error
+
+    def _damaged(self) -> WBLUTError:
+        return WBLUTError(f"the video is truncated or damaged near {self._reached - self._start:.1f} s")
+
+
+def is_cover(stream: av.stream.Stream) -> bool:
+    return bool(stream.disposition & Disposition.attached_pic)
+
+
+def _decoder_for(stream: av.VideoStream, codec: str) -> av.VideoCodecContext:
+    decoder = stream.codec_context
+    if codec in ("vp8", "vp9") and "1" in (stream.metadata.get("alpha_mode"), stream.metadata.get("ALPHA_MODE")):
+        decoder = av.VideoCodecContext.create("libvpx" if codec == "vp8" else "libvpx-vp9", "r")  # these read alpha
+        for tag in ("color_primaries", "color_trc", "colorspace", "color_range"):
+            setattr(decoder, tag, getattr(stream.codec_context, tag))
+    decoder.thread_type = "AUTO"
+    if codec == "hevc":  # it would skip damage in silence, where others mark the frame
+        decoder.options["err_detect"] = "explode"
+    return decoder

@@ -1,0 +1,151 @@
+"""Set up the encoder that makes a clip's video again, as much like the source as it can."""
+
+import io
+import os
+import struct
+from contextlib import suppress
+
+import av
+from av.codec.context import Flags
+from av.container import OutputContainer
+
+from ..errors import WBLUTError
+from .clip import Clip
+from .encoding import PRESETS, Encoding
+from .frame import FULL_RANGE, has_alpha
+from .ycbcr import BT709, RGB
+
+os.environ.setdefault("SVT_LOG", "0")  # or the AV1 encoder prints its settings
+
+_ENCODERS = {
+    "h264": "libx264",
+    "hevc": "libx265",
+    "av1": "libsvtav1",
+    "vp9": "libvpx-vp9",
+    "vp8": "libvpx",
+    "prores": "prores_ks",
+}
+_QUANTIZED = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v2", "msmpeg4v3", "wmv1", "wmv2", "flv1", "h263")
+_LOSSLESS = ("ffv1", "ffvhuff", "huffyuv", "magicyuv", "png", "qtrle", "rawvideo", "utvideo", "v210")
+_KEPT = (*_ENCODERS, *_QUANTIZED, *_LOSSLESS, "dnxhd", "cfhd", "dvvideo")
+# The default CRF, and the coarsest quantiser allowed with it: CRF alone lets grain and fast motion fall under 40 dB.
+_QUALITY = {"h264": (15, 18), "hevc": (15, 18), "av1": (12, 12), "vp9": (10, 10), "vp8": (4, 8)}
+_PRORES_TAGS = ("apco", "apcs", "apcn", "apch", "ap4h", "ap4x")  # in the order of the encoder's profiles
+_KEY_FRAME_SECONDS = 2
+
+
+def add_encoder(output: OutputContainer, clip: Clip, encoding: Encoding, dropped: list[str]) -> av.VideoStream:
+    """Add the video stream. What it cannot keep is appended to `dropped`."""
+    container = output.format.name
+    codec = encoding.codec or clip.codec
+    if codec not in _KEPT or not _fits(codec, output):
+        if encoding.codec:
+            raise WBLUTError(f"{codec} cannot be written into {container}: choose another codec, or a .mkv file")
+        codec = "vp9" if container == "webm" else "h264"
+        dropped.append(f"the codec {clip.codec} (it is now {codec})")
+
+    first, source = clip.first, clip.stream
+    name = "libx264rgb" if codec == clip.codec == "h264" and first.format.is_rgb else _ENCODERS.get(codec, codec)
+    format = _pixel_format(name, first.format)
+    if format.components[0].bits < first.format.components[0].bits and not codec == clip.codec == "prores":
+        dropped.append(f"{first.format.components[0].bits}-bit depth")  # ProRes 4444 decodes to 12 bits, from any
+    if has_alpha(first.format) and not has_alpha(format):
+        dropped.append("transparency")
+
+    # These encoders count time in frames, or in 16 bits.
+    time_base = 1 / clip.rate if codec in _QUANTIZED and source.time_base.denominator > 65535 else source.time_base
+    stream = output.add_stream(name, clip.rate, time_base=time_base, width=first.width, height=first.height)
+    context = stream.codec_context
+    context.pix_fmt, context.thread_type = format.name, "AUTO"
+    context.options = _options(codec, clip, encoding, format)
+    context.color_primaries, context.color_trc = first.color_primaries, first.color_trc
+    context.colorspace, context.color_range = first.colorspace, first.color_range
+    if format.is_rgb != (first.format.is_rgb or first.format.has_palette):
+        context.colorspace, context.color_range = (RGB, FULL_RANGE) if format.is_rgb else (BT709, 1)
+    if source.sample_aspect_ratio:
+        context.sample_aspect_ratio = source.sample_aspect_ratio
+    if first.interlaced_frame:
+        context.field_order = source.codec_context.field_order
+        if codec in ("h264", "mpeg2video", "mpeg4", "prores", "dnxhd"):
+            context.flags |= Flags.interlaced_dct | Flags.interlaced_me
+    if codec == "hevc" and container in ("mp4", "mov"):
+        context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default, hev1
+    if clip.matrix is not None:
+        if container in ("mp4", "mov", "3gp", "matroska", "webm"):
+            stream.set_display_matrix(clip.matrix)
+        elif clip.display.orientation != 1:
+            raise WBLUTError(f"{container} cannot hold the video's rotation: choose a .mp4, .mov or .mkv file")
+    if codec not in ("h264", "hevc", "av1") and _hdr10(clip, codec):
+        dropped.append("HDR mastering levels")
+    try:
+        context.open()
+    except av.FFmpegError as error:
+        problem = f"{first.width}×{first.height} {format.name} cannot be encoded as {codec}"
+        raise WBLUTError(f"{problem}: choose another codec") from error
+    return stream
+
+
+def _fits(codec: str, output: OutputContainer) -> bool:
+    container = output.format.name
+    if container == "mpegts":  # it takes anything, as private data that no player reads
+        return codec in ("h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4")
+    with suppress(ValueError), av.open(io.BytesIO(), "w", container) as trial:
+        trial.add_stream(_ENCODERS.get(codec, codec))
+        return container != "mov" or codec not in ("vp8", "vp9", "av1")
+    return False
+
+
+def _pixel_format(encoder: str, source: av.VideoFormat) -> av.VideoFormat:
+    formats = av.Codec(encoder, "w").video_formats or [source]
+    if source.name in [format.name for format in formats]:
+        return source
+    if source.is_rgb and encoder in ("libx264", "libx265", "libvpx-vp9"):  # few players show RGB in these
+        formats = [format for format in formats if not format.is_rgb]
+    return av.codec.find_best_pix_fmt_of_list(formats, source, has_alpha(source))[0] or source
+
+
+def _options(codec: str, clip: Clip, encoding: Encoding, format: av.VideoFormat) -> dict[str, str]:
+    options: dict[str, object] = {}
+    effort, deep = PRESETS.index(encoding.preset), format.components[0].bits - 8
+    if codec in _QUALITY:
+        crf, coarsest = _QUALITY[codec]
+        options = {"crf": encoding.crf or crf, "g": max(1, round(_KEY_FRAME_SECONDS * clip.rate))}
+        if encoding.crf is None:
+            options["qmax"] = coarsest + (6 * deep if codec == "h264" else 0)  # x264 counts from the deepest step
+    hdr10 = _hdr10(clip, codec)
+    if codec == "h264":
+        options |= {"preset": encoding.preset, "x264-params": ":".join(hdr10)}
+    elif codec == "hevc":
+        options |= {"preset": encoding.preset, "a53cc": 1, "x265-params": ":".join(["log-level=none", *hdr10])}
+    elif codec == "av1":
+        options |= {"preset": 12 - effort, "svtav1-params": ":".join(hdr10)}
+    elif codec in ("vp8", "vp9"):
+        options |= {"cpu-used": 8 - effort, "qmin": 0, "b": "1G" if codec == "vp8" else 0, "auto-alt-ref": 0}
+        options |= {"row-mt": 1} if codec == "vp9" else {}
+    elif codec in _QUANTIZED:
+        options = {"qmin": 1, "qmax": 1 if codec == "mjpeg" else 2, "b": "200M", "bt": "200M", "strict": "unofficial"}
+    elif codec == "prores":
+        tag = clip.stream.codec_tag if clip.codec == "prores" else ""
+        profile = _PRORES_TAGS.index(tag) if tag in _PRORES_TAGS else 4 if "444" in format.name else 3
+        options = {"profile": profile}
+    elif codec == "dnxhd":
+        options = {"profile": "dnxhr_" + ("hq" if not deep else "hqx" if "422" in format.name else "444")}
+    return {name: str(value) for name, value in options.items() if value != ""}
+
+
+def _hdr10(clip: Clip, codec: str) -> list[str]:
+    """The source's mastering display and light levels, as parameters of x264, x265 or SVT-AV1."""
+    parameters = []
+    if data := clip.side_data.get("MASTERING_DISPLAY_METADATA"):
+        *fractions, has_primaries, has_luminance = struct.unpack_from("22i", data)
+        if has_primaries and has_luminance:
+            *xy, low, high = (top / (bottom or 1) for top, bottom in zip(fractions[::2], fractions[1::2], strict=True))
+            values = [*xy[2:6], *xy[:2], *xy[6:], high, low]
+            if codec != "av1":
+                values = [round(value * (50000 if i < 8 else 10000)) for i, value in enumerate(values)]
+            name = "master-display" if codec == "hevc" else "mastering-display"
+            parameters.append(name + "=G({},{})B({},{})R({},{})WP({},{})L({},{})".format(*values))
+    if data := clip.side_data.get("CONTENT_LIGHT_LEVEL"):
+        name = {"hevc": "max-cll", "av1": "content-light"}.get(codec, "cll")
+        parameters.append(name + "={},{}".format(*struct.unpack_from("2I", data)))
+    return parameters

@@ -1,0 +1,162 @@
+"""Carry over what FFmpeg leaves out between MOV and MP4 files: the camera's metadata, and tracks that it does not know.
+
+The new file has its `moov` box last, and the source's track ids and time scale. So boxes can be moved into it
+unchanged, and only the offsets of an added track's chunks need mending (ISO/IEC 14496-12).
+"""
+
+import os
+import struct
+from collections.abc import Callable, Collection, Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from ..media.heif_boxes import Box, split_boxes
+
+_FILE_BOXES = (b"uuid", b"meta", b"udta", b"sefd")  # XMP, Sony's XML, Samsung's trailer
+_METADATA = (b"udta", b"meta", b"uuid", b"tapt", b"tref")  # of the movie or a track
+_PICTURE_BOXES = (b"amve", b"mdcv", b"clli", b"sv3d", b"st3d", b"clap", b"gama", b"logs")
+_SAMPLE_TABLE = (b"mdia", b"minf", b"stbl")
+_ENTRY_HEADER = 78  # a visual sample entry's fields, before its boxes
+_COPY_BYTES = 1 << 20
+
+
+class Movie:
+    """The header of a source file, which must stay open."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._places = file, list(_top_level(file))
+        self._boxes = _children(_read(file, next(place for place in self._places if place[0] == b"moov")))
+        header = _find(self._boxes, b"mvhd")
+        self.timescale: int = struct.unpack_from(">I", header, 20 if header[0] else 12)[0]
+        self.is_fragmented = any(box.name == b"mvex" for box in self._boxes)  # its tables are elsewhere
+        self.has_trailer = file.seek(0, os.SEEK_END) - self._places[-1][2] > 8
+        self._tracks = {_track_id(box): box for box in self._boxes if box.name == b"trak"}
+
+    def has_second_view(self, track: int) -> bool:
+        return any(box.name == b"lhvC" for box in _picture_boxes(self._tracks[track]))
+
+    def graft(self, file: BinaryIO, video: int, tracks: Collection[int]) -> None:
+        """Add the metadata, and these tracks, to a finished file whose track `video` was encoded anew."""
+        *_, place = _top_level(file)
+        boxes = _children(_read(file, place))
+        file.truncate(file.seek(place[1] - 8))
+        boxes = [self._annotated(box, video) if box.name == b"trak" else box for box in boxes]
+        boxes = [box for box in boxes if box.name not in _METADATA]
+        boxes += [self._with_samples(self._tracks[track], file) for track in tracks]
+        order = list(self._tracks)
+        boxes.sort(key=lambda box: order.index(track) if (track := _track_id(box)) in order else -1)
+        boxes += [box for box in self._boxes if box.name in _METADATA]
+        next_id = struct.pack(">I", max(filter(None, map(_track_id, boxes))) + 1)
+        file.write(bytes(_edited(Box(b"moov", _joined(boxes)), (b"mvhd",), lambda body: body[:-4] + next_id)))
+        for place in self._places:
+            if place[0] in _FILE_BOXES:
+                file.write(struct.pack(">I4s", 8 + place[2] - place[1], place[0]))
+                self._copy(place[1], place[2] - place[1], file)
+
+    def _annotated(self, track: Box, video: int) -> Box:
+        if (source := self._tracks.get(_track_id(track))) is None:
+            return track
+        boxes = [box for box in _children(track.body) if box.name not in _METADATA]
+        track = Box(b"trak", _joined(boxes + [box for box in _children(source.body) if box.name in _METADATA]))
+        language = _descend(source, (b"mdia", b"mdhd"))[-4:]
+        track = _edited(track, (b"mdia", b"mdhd"), lambda body: body[:-4] + language)
+        if _track_id(track) != video:
+            return track
+        wanted = [box for box in _picture_boxes(source) if box.name in _PICTURE_BOXES]
+        kept = [box for box in _picture_boxes(track) if box.name not in {one.name for one in wanted}]
+
+        def describe(body: bytes) -> bytes:
+            entry = _children(body[8:])[0]
+            return body[:8] + bytes(Box(entry.name, entry.body[:_ENTRY_HEADER] + _joined(kept + wanted)))
+
+        return _edited(track, (*_SAMPLE_TABLE, b"stsd"), describe)
+
+    def _with_samples(self, track: Box, file: BinaryIO) -> Box:
+        """Append a track's chunks to the file, and give the track that points at them."""
+        table = _children(_descend(track, _SAMPLE_TABLE))
+        offsets, sizes = _chunks(table)
+        file.write(struct.pack(">I4sQ", 1, b"mdat", 16 + int(sizes.sum())))
+        starts = file.tell() + np.cumsum(sizes) - sizes
+        for offset, size in zip(offsets.tolist(), sizes.tolist(), strict=True):
+            self._copy(offset, size, file)
+        table = [box for box in table if box.name not in (b"stco", b"co64")]
+        table.append(Box(b"co64", struct.pack(">4xI", len(starts)) + starts.astype(">u8").tobytes()))
+        return _edited(track, _SAMPLE_TABLE, lambda _: _joined(table))
+
+    def _copy(self, offset: int, size: int, file: BinaryIO) -> None:
+        self._file.seek(offset)
+        while size:
+            if not (data := self._file.read(min(size, _COPY_BYTES))):
+                raise ValueError("a track's data is missing")
+            size -= file.write(data)
+
+
+def _top_level(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
+    """Each whole box's name, and where its body starts and ends."""
+    position, length = 0, file.seek(0, os.SEEK_END)
+    while position + 8 <= length:
+        file.seek(position)
+        size, name, large = struct.unpack(">I4sQ", file.read(16).ljust(16))
+        header, size = (16, large) if size == 1 else (8, size or length - position)
+        if not header <= size <= length - position:
+            return
+        yield name, position + header, position + size
+        position += size
+
+
+def _read(file: BinaryIO, place: tuple[bytes, int, int]) -> bytes:
+    file.seek(place[1])
+    return file.read(place[2] - place[1])
+
+
+def _children(body: bytes) -> list[Box]:
+    return split_boxes(body)[0]
+
+
+def _joined(boxes: list[Box]) -> bytes:
+    return b"".join(map(bytes, boxes))
+
+
+def _find(boxes: list[Box], name: bytes) -> bytes:
+    return {box.name: box.body for box in boxes}[name]
+
+
+def _descend(box: Box, path: tuple[bytes, ...]) -> bytes:
+    return _descend(Box(path[0], _find(_children(box.body), path[0])), path[1:]) if path else box.body
+
+
+def _edited(box: Box, path: tuple[bytes, ...], edit: Callable[[bytes], bytes]) -> Box:
+    """The box with a change to the body of its descendant at `path`."""
+    if not path:
+        return Box(box.name, edit(box.body))
+    boxes = [_edited(child, path[1:], edit) if child.name == path[0] else child for child in _children(box.body)]
+    return Box(box.name, _joined(boxes))
+
+
+def _track_id(box: Box) -> int:
+    """0 for a box that is no track."""
+    if box.name != b"trak":
+        return 0
+    header = _descend(box, (b"tkhd",))
+    return struct.unpack_from(">I", header, 20 if header[0] else 12)[0]
+
+
+def _picture_boxes(track: Box) -> list[Box]:
+    return _children(_children(_descend(track, (*_SAMPLE_TABLE, b"stsd"))[8:])[0].body[_ENTRY_HEADER:])
+
+
+def _chunks(table: list[Box]) -> tuple[np.ndarray, np.ndarray]:
+    """The offset and size of each chunk in a sample table."""
+
+    def entries(body: bytes, dtype: str, fields: int = 1) -> np.ndarray:
+        return np.frombuffer(body, dtype, fields * struct.unpack_from(">4xI", body)[0], 8).astype(np.int64)
+
+    boxes = {box.name: box.body for box in table}
+    offsets = entries(boxes[b"co64"], ">u8") if b"co64" in boxes else entries(boxes[b"stco"], ">u4")
+    runs = entries(boxes[b"stsc"], ">u4", 3).reshape(-1, 3)
+    counts = runs[np.searchsorted(runs[:, 0], np.arange(len(offsets)) + 1, side="right") - 1, 1]
+    if common_size := struct.unpack_from(">4xI", boxes[b"stsz"])[0]:
+        return offsets, counts * common_size
+    ends = np.append(0, np.cumsum(entries(boxes[b"stsz"][4:], ">u4")))
+    return offsets, np.diff(ends[np.append(0, np.cumsum(counts))])

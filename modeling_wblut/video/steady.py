@@ -1,0 +1,129 @@
+"""One LUT for each frame of a video, without flicker.
+
+The correction moves only as fast as the picture's own colour. That is measured as the median change of its cells,
+which a lamp or a passer-by leaves at zero, and which a dimmer or a fade moves at once. At a cut it starts afresh.
+Distances are in 8-bit sRGB levels, and times in seconds.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import expm1
+from statistics import median
+
+import numpy as np
+
+from ..adjust import map_colors
+from ..correction import Controls, Method, Picture, estimate_luts, take_samples
+from .bars import BLACK, without_bars
+
+# Each pair is a time and a change of the picture's colour. The two add up.
+_INTERVAL = (0.25, 4)  # between estimates
+_MEMORY = (2.5, 8)  # the target forgets an estimate over this
+_EASE = (0.3, 2)  # the LUT follows the target over this
+_DRIFT = 0.2  # the most that a frame's correction may move beyond the picture's own change
+
+_CELLS = 16
+_CUT = 6  # a smaller jump is never a cut, and a larger one only if it is
+_CUT_RATIO = 3  # this many times the usual change
+_USUAL_FRAMES = 5
+
+
+@dataclass
+class _Shot:
+    """`lut` and `target` are pairs: a LUT for sRGB, and the same in the frames' own space."""
+
+    cells: np.ndarray
+    lut: list[np.ndarray]
+    target: list[np.ndarray]
+    estimates: int = 1
+    elapsed: float = 0  # since the last estimate, as is `travelled`
+    travelled: float = 0
+
+
+class SteadyLuts:
+    """Call it with each frame in turn, and that frame's time.
+
+    `move` takes an sRGB LUT into the frames' colour space. It runs once for an estimate, not for every frame.
+    """
+
+    def __init__(
+        self, method: Method, controls: Controls, move: Callable[[np.ndarray], np.ndarray] = lambda lut: lut
+    ) -> None:
+        self._method, self._controls, self._move = method, controls, move
+        self._shot: _Shot | None = None
+        self._shot_before: _Shot | None = None
+        self._jumps: deque[np.ndarray] = deque(maxlen=_USUAL_FRAMES)
+        self._time = 0.0
+
+    def __call__(self, frame: Picture, time: float) -> np.ndarray:
+        shot = self._shot
+        if shot and self._controls.gray:  # the spot is a place in the first frame only
+            return shot.lut[1]
+        cells = frame.thumbnail(_CELLS).reshape(-1, 3) * 255
+        seconds, self._time = abs(time - self._time), time
+        if shot is None:
+            shot = self._start(frame, cells)
+        else:
+            shift, jump = _compare(shot.cells, cells)
+            if not self._is_cut(jump):
+                self._follow(shot, frame, cells, seconds, shift)
+            else:
+                back, self._shot_before = self._shot_before, shot
+                # After a flash, the shot goes on with the correction that it had.
+                is_back = back and _compare(back.cells, cells)[1].max() < min(_CUT, jump.max() / _CUT_RATIO)
+                shot = back if back and is_back else self._start(frame, cells)
+            self._jumps.append(jump)
+        self._shot, shot.cells = shot, cells
+        return shot.lut[1]
+
+    def _is_cut(self, jump: np.ndarray) -> bool:
+        usual = [median(one) for one in zip(*self._jumps, strict=True)] if self._jumps else 0
+        return bool((jump > np.maximum(_CUT, _CUT_RATIO * np.array(usual))).any())
+
+    def _start(self, frame: Picture, cells: np.ndarray) -> _Shot:
+        estimate = self._estimate(frame)
+        return _Shot(cells, estimate, estimate)
+
+    def _estimate(self, frame: Picture) -> list[np.ndarray]:
+        lut = self._controls.finish(anchored_lut(self._method, self._controls, without_bars(frame)))
+        return [lut, self._move(lut)]
+
+    def _follow(self, shot: _Shot, frame: Picture, cells: np.ndarray, seconds: float, shift: float) -> None:
+        shot.elapsed += seconds
+        shot.travelled += shift
+        if _progress(shot.elapsed, shot.travelled, _INTERVAL) >= 1:
+            shot.estimates += 1  # a young shot's target is the plain mean of its estimates
+            share = max(1 / shot.estimates, -expm1(-_progress(shot.elapsed, shot.travelled, _MEMORY)))
+            shot.target = _blend(shot.target, self._estimate(frame), share)
+            shot.elapsed = shot.travelled = 0
+        colors = _visible(cells, cells) / 255
+        gap = 255 * np.abs(map_colors(shot.target[0] - shot.lut[0], colors)).mean(0).max()
+        share = min(-expm1(-_progress(seconds, shift, _EASE)), (_DRIFT + shift) / max(float(gap), 1e-6))
+        shot.lut = _blend(shot.lut, shot.target, share)
+
+
+def anchored_lut(method: Method, controls: Controls, frame: Picture) -> np.ndarray:
+    """One frame's own correction, before strength, temperature and tint."""
+    return controls.anchor(estimate_luts(method, [take_samples(method, frame)])[0], frame)
+
+
+def _progress(seconds: float, levels: float, scale: tuple[float, float]) -> float:
+    return seconds / scale[0] + levels / scale[1]
+
+
+def _blend(old: list[np.ndarray], new: list[np.ndarray], share: float) -> list[np.ndarray]:
+    return [start + np.float32(share) * (end - start) for start, end in zip(old, new, strict=True)]
+
+
+def _visible(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The values of the cells that are not black, unless so few are left that they may be one lamp."""
+    is_lit = cells.max(1) > 255 * BLACK
+    return values[is_lit] if is_lit.mean() > 0.2 else values
+
+
+def _compare(before: np.ndarray, after: np.ndarray) -> tuple[float, np.ndarray]:
+    """How far the picture's colour as a whole has shifted, and two signs of a cut: change of content and of hue."""
+    change = _visible(after - before, np.maximum(before, after))
+    shift = np.median(change, axis=0)
+    return float(np.abs(shift).max()), np.array([np.median(np.abs(change).max(1)), np.ptp(shift)])

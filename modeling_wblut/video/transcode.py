@@ -1,0 +1,194 @@
+"""Write a clip again with a LUT on each frame. All else is copied, or named."""
+
+import io
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import OutputContainer
+from av.stream import Stream
+from av.video.frame import PictureType
+from av.video.reformatter import VideoReformatter
+
+from ..correction import Picture
+from ..errors import WBLUTError
+from ..media.atomic import open_atomic
+from .clip import Clip, is_cover
+from .encoder import add_encoder
+from .encoding import CONTAINERS, Encoding
+from .quicktime import Movie
+
+# Gives the LUT, in the clip's own colour space, for a frame and its time.
+Luts = Callable[[Picture, float], np.ndarray]
+
+_QUICKTIME = ("mp4", "mov", "3gp")
+# Side data of frames that an encoder cannot make again. The second kind also lies in a QuickTime header.
+_LOST = {
+    "DOVI_RPU_BUFFER": "Dolby Vision data",
+    "DYNAMIC_HDR_PLUS": "HDR10+ data",
+    "DYNAMIC_HDR_VIVID": "HDR Vivid data",
+}
+_LOST |= {"ICC_PROFILE": "the ICC profile", "S12M_TIMECODE": "timecodes inside the frames"}
+_IN_HEADER = {"SPHERICAL": "the 360° projection", "STEREO3D": "the stereo layout"}
+_IN_HEADER |= {"AMBIENT_VIEWING_ENVIRONMENT": "the HDR viewing environment"}
+_STALE_TAGS = ("bps", "duration", "number_of_", "_statistics_", "encoder")  # of the old video stream, in Matroska
+
+
+def transcode(clip: Clip, target: Path, luts: Luts, encoding: Encoding) -> list[str]:
+    """Write `target`, whose suffix chooses the container, and return one-line remarks for the user.
+
+    The source itself is replaced only if nothing would be lost.
+    """
+    if (container := CONTAINERS.get(target.suffix.lower())) is None:
+        raise WBLUTError(f"a video's name must end in one of {', '.join(CONTAINERS)}, unlike {target.name}")
+    with ExitStack() as stack:
+        with _parsing():
+            is_grafted = clip.is_quicktime and container in _QUICKTIME
+            movie = Movie(stack.enter_context(clip.path.open("rb"))) if is_grafted else None
+            dropped = _lost_data(clip, movie)
+        stack.enter_context(_writing(target))
+        # A private video stays private.
+        partial = Path(stack.enter_context(open_atomic(target, clip.path.stat().st_mode & 0o666 | 0o600)).name)
+        with _muxer(partial, target, clip, movie) as output:
+            streams, grafts = _add_streams(output, clip, movie, encoding, dropped)
+            if dropped and target.exists() and target.samefile(clip.path):
+                raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(dropped)}. Use -o")
+            _start(output)
+            notes = _write_packets(clip, output, streams, luts)
+        if movie:
+            with partial.open("r+b") as file, _parsing():
+                movie.graft(file, clip.stream.id, grafts)
+    return notes + [f"not carried over: {', '.join(dropped)}"] * bool(dropped)
+
+
+def _lost_data(clip: Clip, movie: Movie | None) -> list[str]:
+    lost = [name for kind, name in (_LOST if movie else _LOST | _IN_HEADER).items() if kind in clip.side_data]
+    if movie:
+        lost += ["the second eye's view"] * movie.has_second_view(clip.stream.id)
+        lost += ["the camera's data after the end of the video"] * movie.has_trailer
+    return lost
+
+
+@contextmanager
+def _muxer(partial: Path, target: Path, clip: Clip, movie: Movie | None) -> Iterator[OutputContainer]:
+    container, options = CONTAINERS[target.suffix.lower()], {}
+    if movie:
+        options = {"movie_timescale": str(movie.timescale), "use_stream_ids_as_track_ids": "1", "write_tmcd": "0"}
+    elif container == "mpegts":
+        options = {"mpegts_m2ts_mode": str(int(target.suffix.lower() != ".ts"))}
+    with av.open(
+        str(partial.absolute()), "w", container, container_options=options, metadata_errors="surrogateescape"
+    ) as output:
+        output.metadata.update(clip.container.metadata)
+        if not movie:
+            output.set_chapters(clip.container.chapters())
+        yield output
+
+
+def _add_streams(
+    output: OutputContainer, clip: Clip, movie: Movie | None, encoding: Encoding, dropped: list[str]
+) -> tuple[dict[int, Stream], list[int]]:
+    """The new stream for each source stream's index, and the ids of the tracks to graft afterwards."""
+    streams: dict[int, Stream] = {}
+    grafts = []
+    for source in clip.container.streams:
+        is_unknown = source.type == "data" or source.codec_context is None
+        if source is clip.stream:
+            stream: Stream = add_encoder(output, clip, encoding, dropped)
+        elif movie and is_cover(source):  # it lies in the metadata
+            continue
+        elif movie and not movie.is_fragmented and (is_unknown or source.type == "subtitle"):
+            grafts.append(source.id)
+            continue
+        elif _fits(source, output.format.name):
+            stream = output.add_stream_from_template(source, opaque=True)
+        elif source.type == "audio" and not is_unknown:
+            name = source.codec_context.codec.canonical_name
+            raise WBLUTError(f"{output.format.name} cannot hold its {name} sound: choose a .mkv or .mov file")
+        else:
+            dropped.append(f"track {source.index} ({'cover picture' if is_cover(source) else source.type})")
+            continue
+        stale = _STALE_TAGS if source is clip.stream else ()
+        stream.metadata.update(
+            {key: value for key, value in source.metadata.items() if not key.lower().startswith(stale)}
+        )
+        stream.disposition = source.disposition
+        if movie:
+            stream.id = source.id
+        streams[source.index] = stream
+    return streams, grafts
+
+
+def _fits(source: Stream, container: str) -> bool:
+    """Whether a stream can be copied into a kind of file. Only writing a header tells."""
+    if source.type == "data" and container != "mpegts":
+        return False
+    with suppress(ValueError, av.FFmpegError), av.open(io.BytesIO(), "w", container) as trial:
+        trial.add_stream_from_template(source, opaque=True).metadata.update(source.metadata)
+        if container != "mxf":  # which must start with video
+            trial.start_encoding()
+        return True
+    return False
+
+
+def _start(output: OutputContainer) -> None:
+    try:
+        output.start_encoding()
+    except (ValueError, av.error.PatchWelcomeError) as error:
+        raise WBLUTError(f"{output.format.name} cannot hold these streams: choose a .mkv or .mov file") from error
+
+
+def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Stream], luts: Luts) -> list[str]:
+    video = streams[clip.stream.index]
+    context, reformatter = video.codec_context, VideoReformatter()
+    durations: dict[int, int] = {}  # encoders do not pass these on, and the last one is the clip's end
+    notes = {f"video track {one.index} is copied uncorrected": None for one in clip.container.streams.video
+             if one is not clip.stream and one.index in streams and not is_cover(one)}  # fmt: skip
+
+    def encode(frame: av.VideoFrame | None) -> None:
+        packets = video.encode(frame)
+        if frame is not None:
+            durations[frame.pts] = frame.duration
+        for packet in packets:
+            packet.duration = durations.pop(packet.pts, 0)
+            output.mux(packet)
+
+    for item in clip:
+        if isinstance(item, av.Packet):
+            if item.stream.index in streams:
+                item.stream = streams[item.stream.index]
+                output.mux(item)
+            continue
+        item.apply(luts(item, clip.seconds_to(item)))
+        frame = item.decoded
+        if (frame.width, frame.height) != (context.width, context.height):
+            notes[f"its frames change size, and are all scaled to {context.width}×{context.height}"] = None
+        if frame.format.name != context.pix_fmt or (frame.width, frame.height) != (context.width, context.height):
+            # FFmpeg's scaler numbers BT.709 and BT.2020 as H.273 does, and takes the rest for BT.601.
+            tags = {"dst_colorspace": context.colorspace} if frame.colorspace != context.colorspace else {}
+            frame = reformatter.reformat(
+                frame, context.width, context.height, context.pix_fmt, dst_color_range=context.color_range, **tags
+            )
+        frame.pict_type = PictureType.NONE  # or the encoder would copy the source's frame types
+        encode(frame)
+    encode(None)
+    return list(notes)
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    try:
+        yield
+    except (struct.error, ValueError, LookupError, StopIteration) as error:
+        raise WBLUTError("the video's header is truncated or damaged") from error
+
+
+@contextmanager
+def _writing(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, av.FFmpegError) as error:
+        raise WBLUTError(f"cannot write {target}: {str(error.strerror).lower()}") from error
