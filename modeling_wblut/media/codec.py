@@ -90,6 +90,14 @@ class Codec(ABC):
     def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
         """The file with every picture in it corrected. `pixels` came from `decode` and may be overwritten."""
 
+    def block_means(self, block: int) -> np.ndarray | None:
+        """`samples.block_means` of the main picture, if the file gives them without `decode`."""
+        return None
+
+    def rewrite_losslessly(self, recolor: Recolor) -> bytes:
+        """As `rewrite`, but in the compressed data. Only JPEG has this."""
+        raise NotImplementedError
+
     @classmethod
     def write(cls, pixels: np.ndarray, metadata: Metadata) -> bytes:
         """A new file, from pixels and metadata within `abilities`. Only formats in `photo.FORMATS` have this."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..errors import WBLUTError
-from . import exif, jpeg_pixels, photoshop, previews
+from . import exif, jpeg_dc, jpeg_pixels, photoshop, previews
 from .codec import MOTION_NOTE, Abilities, Codec, Metadata, first_faithful, is_neutral
 from .icc import cmyk_to_srgb, to_icc
 from .jpeg_segments import (
@@ -82,7 +82,13 @@ class Jpeg(Codec):
     def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
         return self.wrap(jpeg_pixels.encode_like(recolor(pixels, self.space), self.layout), recolor)
 
-    def wrap(self, stream: bytes, recolor: Recolor) -> bytes:
+    def block_means(self, block: int) -> np.ndarray | None:
+        return jpeg_dc.read_means(self.layout, block)
+
+    def rewrite_losslessly(self, recolor: Recolor) -> bytes:
+        return self.wrap(jpeg_dc.shift_dc(self.layout, recolor, self.space), recolor, lossless=True)
+
+    def wrap(self, stream: bytes, recolor: Recolor, lossless: bool = False) -> bytes:
         """The whole file around `stream`, its corrected main picture. Previews and further frames get `recolor`."""
 
         def replace_picture(picture: Picture, data: bytes) -> bytes:
@@ -95,7 +101,9 @@ class Jpeg(Codec):
             frame = Jpeg(data)
             frame.space = frame.space if frame.metadata.icc else self.space
             pixels = frame.decode()
-            return data if is_neutral(pixels) else frame.rewrite(pixels, recolor)
+            if is_neutral(pixels):
+                return data
+            return frame.rewrite_losslessly(recolor) if lossless else frame.rewrite(pixels, recolor)
 
         def replace_rest(data: bytes) -> bytes:
             end = video.start() if (video := _VIDEO.search(data)) else len(data)

@@ -13,6 +13,7 @@ from PIL import Image, JpegImagePlugin  # noqa: F401  The plugin registers the e
 from ..errors import WBLUTError
 from .codec import as_rgb, check_size, packed
 from .jpeg_segments import APP0, APP14, DHT, DQT, EOI, SOF0, SOF1, SOF2, SOI, SOS, Layout, Segment, parse
+from .ycbcr import RGB_TO_YCBCR
 
 # libjpeg's warnings about quirks of real cameras, which leave the picture whole.
 _HARMLESS = ("extraneous bytes", "Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
@@ -22,7 +23,7 @@ _SAMPLINGS = {(1, 1): "444", (2, 1): "422", (2, 2): "420", (1, 2): "440", (4, 1)
 _PILLOW_SAMPLINGS = {(1, 1): "4:4:4", (2, 1): "4:2:2", (2, 2): "4:2:0"}
 # For each place in the zigzag scan, the row-major index of its coefficient.
 _ZIGZAG = sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8))
-_JFIF = ((0.299, 0.587, 0.114, 0), (-0.168736, -0.331264, 0.5, 128), (0.5, -0.418688, -0.081312, 128))
+_JFIF = np.column_stack([RGB_TO_YCBCR, (0, 128, 128)]).tolist()
 
 
 def decode(layout: Layout) -> np.ndarray:

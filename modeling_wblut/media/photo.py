@@ -15,6 +15,7 @@ from PIL import Image
 
 from ..correction import spot_window
 from ..errors import WBLUTError
+from ..samples import block_means
 from ..thumbnail import make_thumbnail
 from .codec import MOTION_NOTE, Codec, RawFileError, check_size
 from .exif import upright
@@ -105,6 +106,13 @@ class Photo:
             small = make_thumbnail(self._seen(), size)
         return np.ascontiguousarray(upright(self.codec.space.to_srgb(small), self.codec.orientation))
 
+    def block_means(self, block: int) -> np.ndarray:
+        """The upright sRGB rendition of `samples.block_means`. A JPEG gives those of 8 and 4 without being decoded."""
+        with self._lock:
+            means = self.codec.block_means(block)
+            means = block_means(self._seen(), block) if means is None else means
+        return np.ascontiguousarray(upright(self.codec.space.to_srgb(means), self.codec.orientation))
+
     def preview(self, max_side: int) -> np.ndarray:
         """The upright sRGB rendition as (H, W, 3) uint8, no larger than the picture. Transparent pixels are black."""
         scale = min(1, max_side / max(self.size))
@@ -132,16 +140,21 @@ class Photo:
         total = (patch[..., :3] * (1 if self.codec.premultiplied else alpha)).sum((0, 1), dtype=np.float64)
         return self.codec.space.to_srgb(total / alpha.sum())
 
-    def encode(self, lut: np.ndarray, format: str | None = None) -> bytes:
-        """The whole file corrected by an sRGB LUT, in its format or one of `FORMATS`. Sets `notes` and `dropped`."""
+    def encode(self, lut: np.ndarray, format: str | None = None, lossless: bool = False) -> bytes:
+        """The whole file corrected by an sRGB LUT, in its format or one of `FORMATS`. Sets `notes` and `dropped`.
+
+        With `lossless`, which is for JPEG to JPEG, only the DC coefficients change.
+        """
         if format not in (None, self.format, *FORMATS):
             raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+        if lossless and {self.format, format or self.format} != {"jpeg"}:
+            raise WBLUTError("lossless correction is only for JPEG to JPEG")
         codec = self.codec
         changes = not _is_identity(lut)
         recolor = Recolor(lut) if changes and not codec.is_gray else None
         with self._lock:
             # The pixels are corrected where they lie, so a later call decodes them again.
-            pixels, self._pixels = self._decoded(), None
+            pixels, self._pixels = np.empty(0) if lossless and recolor else self._decoded(), None
             notes = ["greyscale, so its tones are unchanged"] * codec.is_gray
             dropped: list[str] = []
             if format and format != self.format:
@@ -152,8 +165,9 @@ class Photo:
                 notes += [note for note in codec.notes if note != MOTION_NOTE]
             elif recolor:
                 with _reading(self.format):
-                    data, dropped = codec.rewrite(pixels, recolor), list(codec.dropped)
+                    data = codec.rewrite_losslessly(recolor) if lossless else codec.rewrite(pixels, recolor)
                 notes += codec.notes
+                dropped += codec.dropped
             else:
                 data = codec.data
             notes += [f"not carried into the {(format or self.format).upper()}: {', '.join(dropped)}"] * bool(dropped)

@@ -1,0 +1,133 @@
+"""Huffman-coded 8×8 blocks (ITU-T T.81 annex F), in Numba: read each DC, or write new ones around the old AC bits.
+
+Streams have no stuffed bytes or markers. Each restart interval starts on a byte, which `offsets` gives (int64).
+`slots` names the component of each block in an MCU (uint8). Per block, `values` holds the DC (int32), and `spans`
+the bit positions between which its AC codes lie (2 × int64).
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .numba_tools import advance, inline, pointer, stack
+
+
+@inline
+def peek(data: Any, position: int) -> int:
+    """The 57 or more bits from a bit position on, at the top of a word."""
+    here, word = advance(data, position >> 3), 0
+    for i in range(8):
+        word = word << 8 | here[i]
+    return word << (position & 7)
+
+
+@inline
+def put(out: Any, position: int, word: int, bits: int, count: int) -> tuple[int, int]:
+    """Append 1 to 56 bits. `word` ends in the bits before `position`; both come back advanced."""
+    word = word << count | bits & ((1 << count) - 1)
+    here, aligned = advance(out, position >> 3), word << (64 - (position & 7) - count)
+    for i in range(8):
+        here[i] = aligned >> (56 - 8 * i) & 255
+    return position + count, word
+
+
+def make_reader(quick_bits: int, has_ac: bool) -> Callable[..., int]:
+    quick = 1 << quick_bits
+    table_size = quick + (1 << 16)
+
+    @inline
+    def entry_for(table: Any, word: int) -> int:
+        return table[word >> (64 - quick_bits) & (quick - 1)] or table[quick + (word >> 48 & 0xFFFF)]
+
+    def read(
+        source: int,
+        offsets: int,
+        tables: int,
+        slots: int,
+        per_mcu: int,
+        mcus: int,
+        interval: int,
+        values: int,
+        spans: int,
+    ) -> int:
+        """Return 1, or 0 at a code that does not exist or past an interval's end. `source` has 512 spare bytes.
+
+        Each component has a DC and an AC table (uint16), indexed by the next `quick_bits` bits, and then, for longer
+        codes, by the next 16. An entry's low byte is the bits that a code and its value take; its high byte is the
+        value's size (DC) or the number of coefficients passed (AC).
+        """
+        data, starts, components = pointer(source, np.uint8), pointer(offsets, np.int64), pointer(slots, np.uint8)
+        dc, span, last = pointer(values, np.int32), pointer(spans, np.int64), stack(4, np.int64)
+        for part in range((mcus + interval - 1) // interval):
+            position, end = 8 * starts[part], 8 * starts[part + 1]
+            last[0] = last[1] = last[2] = last[3] = 0
+            for mcu in range(part * interval, min((part + 1) * interval, mcus)):
+                for slot in range(per_mcu):
+                    block, component = mcu * per_mcu + slot, components[slot]
+                    table = advance(pointer(tables, np.uint16), 2 * table_size * component)
+                    word = peek(data, position)
+                    entry = entry_for(table, word)
+                    length, size = entry & 255, entry >> 8
+                    bits = word >> (64 - length) & ((1 << size) - 1)
+                    last[component] += bits if 2 * bits >= 1 << size else bits + 1 - (1 << size)
+                    position += length
+                    dc[block], span[2 * block] = last[component], position
+                    table, ahead, passed = advance(table, table_size), word << length, 1
+                    while has_ac and entry and passed < 64:
+                        word = peek(data, position)  # for the next code, while this one is looked up
+                        entry = entry_for(table, ahead)
+                        ahead = word << (entry & 255)
+                        position += entry & 255
+                        passed += entry >> 8
+                    span[2 * block + 1] = position
+                    if not entry or position > end:
+                        return 0
+        return 1
+
+    return read
+
+
+def make_writer() -> Callable[..., int]:
+    def write(
+        source: int,
+        offsets: int,
+        codes: int,
+        slots: int,
+        per_mcu: int,
+        mcus: int,
+        interval: int,
+        values: int,
+        spans: int,
+        target: int,
+    ) -> int:
+        """Fill `target` and `offsets`. DC values lie in -1024..1023.
+
+        For each component and each of the 12 sizes of a DC difference, `codes` holds a code and its length (int64).
+        """
+        data, starts, components = pointer(source, np.uint8), pointer(offsets, np.int64), pointer(slots, np.uint8)
+        dc, span, last = pointer(values, np.int32), pointer(spans, np.int64), stack(4, np.int64)
+        out, position, word = pointer(target, np.uint8), 0, 0
+        for part in range((mcus + interval - 1) // interval):
+            last[0] = last[1] = last[2] = last[3] = 0
+            for mcu in range(part * interval, min((part + 1) * interval, mcus)):
+                for slot in range(per_mcu):
+                    block, component = mcu * per_mcu + slot, components[slot]
+                    change, size = dc[block] - last[component], 0
+                    last[component] = dc[block]
+                    while abs(change) >> size:
+                        size += 1
+                    code = advance(pointer(codes, np.int64), 2 * (12 * component + size))
+                    bits = (change if change > 0 else change - 1) & ((1 << size) - 1)
+                    position, word = put(out, position, word, code[0] << size | bits, code[1] + size)
+                    start, end = span[2 * block], span[2 * block + 1]
+                    while start < end:
+                        count = min(end - start, 56)
+                        position, word = put(out, position, word, peek(data, start) >> (64 - count), count)
+                        start += count
+            if position & 7:
+                position, word = put(out, position, word, -1, -position & 7)
+            starts[part + 1] = position >> 3
+        return 1
+
+    return write

@@ -1,0 +1,192 @@
+"""A JPEG's DC coefficients, read from its scans and written back, while its AC bits are only skipped or copied."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..errors import WBLUTError
+from ..kernels.native import kernel
+from .jpeg_segments import DHT, EOI, SOF0, SOF1, SOF2, SOI, SOS, Layout, Segment
+
+_DRI = 0xDD
+_RESTART = re.compile(rb"\xff[\xd0-\xd7]")
+_QUICK_BITS = 11  # a table of this many bits stays in the first-level cache
+# T.81 tables K.3 and K.4: the code length for each size of DC difference. A file's own may lack some sizes.
+_DC_LENGTHS = np.array([[2, 3, 3, 3, 3, 3, 4, 5, 6, 7, 8, 9], [2, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]])
+
+
+class UnreadableScanError(WBLUTError):
+    """The coding is not one that this module reads, or the data breaks its rules."""
+
+
+class DCPlanes:
+    """The quantised DC of every block of a Huffman-coded, sequential or progressive JPEG.
+
+    `planes` holds one int32 array for each component, padded to whole MCUs, and `steps` their quantisation steps.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, frame = layout, layout.frame
+        if frame.marker not in (SOF0, SOF1, SOF2) or frame.precision != 8:
+            raise UnreadableScanError("its coding is arithmetic, lossless or 12-bit")
+        self.factors = np.array([(component.vertical, component.horizontal) for component in frame.components])
+        if self.factors.min() < 1 or self.factors.max() > 4 or (self.factors.max(0) % self.factors).any():
+            raise UnreadableScanError("its sampling factors are irregular")
+        self._mcus = -(-np.array([frame.height, frame.width]) // (8 * self.factors.max(0)))
+        self.planes = [np.zeros(self._mcus * factors, np.int32) for factors in self.factors]
+        self.steps = [0] * len(self.planes)
+        self._scans: dict[int, _Scan] = {}  # the first DC scans, by their place in the file
+        try:
+            self._read()
+        except (KeyError, IndexError, ValueError) as error:
+            raise UnreadableScanError("a table or a scan header is missing or damaged") from error
+        if not all(self.steps):
+            raise UnreadableScanError("a component has no scan")
+
+    def _read(self) -> None:
+        layout, tables, interval = self._layout, {}, 0
+        numbers = {component.id: number for number, component in enumerate(layout.frame.components)}
+        for index, (segment, coded) in enumerate(_with_coded_data(layout)):
+            payload = segment.payload
+            if segment.marker == _DRI:
+                interval = int.from_bytes(payload)
+            while segment.marker == DHT and payload:
+                end = 17 + sum(payload[1:17])
+                tables[payload[0]], payload = payload[1:end], payload[end:]
+            if segment.marker != SOS or not self._holds_dc(segment):
+                continue
+            if len(payload) != 4 + 2 * payload[0]:
+                raise ValueError
+            scan = self._open_scan([numbers[id_] for id_ in payload[1:-3:2]], bytes(coded), interval)
+            is_refinement, shift = divmod(payload[-1], 16) if layout.frame.marker == SOF2 else (0, 0)
+            if is_refinement:
+                values = scan.read_bits()
+            else:
+                chosen = [
+                    (tables[both >> 4], tables[16 | both & 15] if scan.has_ac else None) for both in payload[2:-3:2]
+                ]
+                values, self._scans[index] = scan.read_values(chosen), scan
+                quantization = replace(layout, segments=layout.segments[:index]).quantization_tables()
+                for number in scan.components:
+                    self.steps[number] = quantization[layout.frame.components[number].table][0]
+            for plane, part in self._paired(scan, values << shift):
+                plane |= part
+
+    def to_stream(self) -> bytes:
+        """A JPEG stream of the present `planes` and the original AC bits, without metadata."""
+        pieces: list[bytes | memoryview] = [SOI]
+        for index, (segment, coded) in enumerate(_with_coded_data(self._layout)):
+            if scan := self._scans.get(index):
+                values = np.empty(scan.count, np.int32)
+                for plane, part in self._paired(scan, values):
+                    part[...] = plane.clip(-1024, 1023)
+                header, kinds = bytearray(segment.payload), [min(number, 1) for number in scan.components]
+                header[2:-3:2] = [kind << 4 | both & 15 for kind, both in zip(kinds, header[2:-3:2], strict=True)]
+                header[-1] = 0  # every bit of the DC at once, so refining scans go
+                pieces += [
+                    _dc_definitions(),
+                    bytes(Segment(SOS, bytes(header))),
+                    scan.write(values, _DC_LENGTHS[kinds]),
+                ]
+            elif not segment.is_metadata and not (segment.marker == SOS and self._holds_dc(segment)):
+                pieces += [bytes(segment), coded]
+        return b"".join([*pieces, EOI])
+
+    def _holds_dc(self, header: Segment) -> bool:
+        return self._layout.frame.marker != SOF2 or header.payload[-3] == 0
+
+    def _open_scan(self, components: list[int], coded: bytes, interval: int) -> "_Scan":
+        frame, grid, factors = self._layout.frame, self._mcus, self.factors[components]
+        if not 0 < len(set(components)) == len(components) <= 4:
+            raise ValueError
+        if len(components) == 1:  # alone, a component is coded block by block, with no padding
+            grid = -(-factors[0] * (frame.height, frame.width) // (8 * self.factors.max(0)))
+            factors = np.ones_like(factors)
+        return _Scan(components, factors, grid, interval or int(grid.prod()), frame.marker != SOF2, coded)
+
+    def _paired(self, scan: "_Scan", values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each component of a scan, matching views of its plane and of `values`, which are in the scan's order."""
+        rows, columns = scan.grid
+        parts = np.split(values.reshape(rows, columns, -1), scan.factors.prod(1).cumsum()[:-1], axis=2)
+        for number, (down, across), part in zip(scan.components, scan.factors, parts, strict=True):
+            plane = self.planes[number][: rows * down, : columns * across].reshape(rows, down, columns, across)
+            yield plane, part.reshape(rows, columns, down, across).swapaxes(1, 2)
+
+
+class _Scan:
+    """One scan's bits, without stuffing and restart markers."""
+
+    def __init__(
+        self, components: list[int], factors: np.ndarray, grid: np.ndarray, interval: int, has_ac: bool, coded: bytes
+    ) -> None:
+        self.components, self.factors, self.grid, self.has_ac = components, factors, grid, has_ac
+        self._slots = np.arange(len(components), dtype=np.uint8).repeat(factors.prod(1))
+        self._mcus, self._interval = int(grid.prod()), interval
+        self.count, expected = self._mcus * len(self._slots), -(-self._mcus // interval)
+        parts = [part.replace(b"\xff\0", b"\xff") for part in (_RESTART.split(coded) if expected > 1 else [coded])]
+        if len(parts) < expected or self.count > 8 * len(coded):
+            raise UnreadableScanError("a scan is cut short")
+        self._offsets = np.cumsum([0, *map(len, parts[:expected])], dtype=np.int64)
+        self._data = np.frombuffer(b"".join([*parts, bytes(512)]), np.uint8)
+        self._spans = np.empty((self.count, 2), np.int64)
+
+    def read_values(self, definitions: list[tuple[bytes, bytes | None]]) -> np.ndarray:
+        """Each block's DC, given each component's DC and AC Huffman table."""
+        tables = np.array([[_lookup_table(dc, False), _lookup_table(ac or dc, bool(ac))] for dc, ac in definitions])
+        values = np.empty(self.count, np.int32)
+        if not self._run(("make_reader", _QUICK_BITS, self.has_ac), self._offsets, tables, values):
+            raise UnreadableScanError("a scan is cut short or damaged")
+        return values
+
+    def read_bits(self) -> np.ndarray:
+        """The one further bit that a refining scan holds for each block."""
+        run = self._interval * len(self._slots)
+        counts = np.diff([*range(0, self.count, run), self.count])
+        if (counts > 8 * np.diff(self._offsets)).any():
+            raise UnreadableScanError("a scan is cut short")
+        gaps = (8 * self._offsets[:-1] - run * np.arange(len(counts))).repeat(counts)
+        return np.unpackbits(self._data)[gaps + np.arange(self.count)].astype(np.int32)
+
+    def write(self, values: np.ndarray, lengths: np.ndarray) -> bytes:
+        """The scan's coded data with these DC values, in codes of these lengths."""
+        shares = 1 << 16 - lengths
+        codes = np.stack([(shares.cumsum(1) - shares) // shares, lengths], -1).astype(np.int64)
+        offsets, out = np.zeros_like(self._offsets), np.empty(len(self._data) + 4 * self.count, np.uint8)
+        self._run(("make_writer",), offsets, codes, values, out.ctypes.data)
+        parts = (out[start:end].tobytes().replace(b"\xff", b"\xff\0") for start, end in pairwise(offsets))
+        return b"".join(bytes([0xFF, 0xD0 + (i - 1) % 8]) + part if i else part for i, part in enumerate(parts))
+
+    def _run(self, variant: tuple, offsets: np.ndarray, tables: np.ndarray, values: np.ndarray, *rest: int) -> int:
+        inputs = (array.ctypes.data for array in (self._data, offsets, tables, self._slots))
+        counts = len(self._slots), self._mcus, self._interval
+        return kernel("numba_huffman", *variant)(*inputs, *counts, values.ctypes.data, self._spans.ctypes.data, *rest)
+
+
+def _with_coded_data(layout: Layout) -> Iterator[tuple[Segment, memoryview]]:
+    """Each segment, with the entropy-coded bytes after it if it opens a scan."""
+    ends = [segment.start - 4 for segment in layout.segments[1:]] + [layout.end - len(EOI) * layout.complete]
+    for segment, end in zip(layout.segments, ends, strict=True):
+        start = segment.start + len(segment.payload)
+        yield segment, memoryview(layout.data)[start : end if segment.marker == SOS else start]
+
+
+def _lookup_table(definition: bytes, is_ac: bool) -> np.ndarray:
+    """A Huffman table as the reading kernel takes it. Zero stands for no code."""
+    lengths = np.arange(1, 17).repeat(list(definition[:16]))
+    symbols = np.frombuffer(definition, np.uint8, offset=16).astype(int)
+    sizes, runs = symbols & 15, symbols >> 4
+    passed = np.where((sizes > 0) | (runs == 15), runs + 1, 64)  # any other symbol ends the block
+    entries = (lengths + sizes | (passed if is_ac else sizes) << 8).astype(np.uint16)
+    table = np.zeros((1 << _QUICK_BITS) + (1 << 16), np.uint16)
+    for part, bits in zip(np.split(table, [1 << _QUICK_BITS]), (_QUICK_BITS, 16), strict=True):
+        known = entries[lengths <= bits].repeat(1 << bits - lengths[lengths <= bits])
+        part[: len(known)] = known
+    return table
+
+
+def _dc_definitions() -> bytes:
+    counts = (np.bincount(lengths, minlength=17)[1:] for lengths in _DC_LENGTHS)
+    return bytes(Segment(DHT, b"".join(bytes([kind, *count, *range(12)]) for kind, count in enumerate(counts))))
