@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .adjust import map_colors, shift_of
-from .correction import Method, estimate_luts, has_color
-from .thumbnail import make_thumbnail
+from .correction import Method, crop_samples, estimate_luts, has_color
 
 EXTREME_TEMPERATURE = 250  # mireds: more than a wrong camera preset usually leaves
 EXTREME_TINT = 90
@@ -40,9 +39,11 @@ def find_doubts(method: Method, samples: np.ndarray, lut: np.ndarray) -> list[st
     """Why `lut`, the method's estimate from `samples`, deserves a look: "extreme", "unstable", both or neither."""
     card = _gray_card(lut)
     temperature, tint = np.abs(shift_of(card))
-    size, middle = len(samples), len(samples) // 2
-    halves = [samples[:middle], samples[middle:], samples[:, :middle], samples[:, middle:]]
-    luts = estimate_luts(method, [make_thumbnail(half, size) for half in halves])
+    whole = slice(None)
+    rows, columns = ((slice((side + 1) // 2), slice(side // 2, None)) for side in samples.shape[:2])
+    windows = [(half, whole) for half in rows] + [(whole, half) for half in columns]
+    halves = [crop_samples(method, samples, *window) for window in windows]
+    luts = estimate_luts(method, halves)
     results = [map_colors(other, card) for other, half in zip(luts, halves, strict=True) if has_color(half)]
     shifts = [np.hypot(*shift_of(result)) for result in results]
     found = {

@@ -11,6 +11,7 @@ from .color import identity_lut
 from .errors import WBLUTError
 from .images import is_tensor, to_pixels
 from .lookup import apply_lut
+from .samples import block_means
 from .thumbnail import make_thumbnail
 
 try:
@@ -26,7 +27,10 @@ _BATCH_SIZE = 32
 
 
 class Method(Protocol):
-    """Anything that turns thumbnails into LUTs. It may be called from several threads at once."""
+    """Anything that turns thumbnails into LUTs. It may be called from several threads at once.
+
+    A method with a `block` attribute gets a picture's `block_means` in place of its thumbnail.
+    """
 
     @property
     def thumbnail_size(self) -> int: ...
@@ -42,6 +46,8 @@ class Picture(Protocol):
     def size(self) -> tuple[int, int]: ...
 
     def thumbnail(self, size: int) -> np.ndarray: ...
+
+    def block_means(self, block: int) -> np.ndarray: ...
 
     def color_at(self, x: int, y: int) -> np.ndarray: ...
 
@@ -76,7 +82,13 @@ class Controls:
 
 def take_samples(method: Method, picture: Picture) -> np.ndarray:
     """The (H, W, 3) colours that a method estimates from. No other code decides what a method sees."""
-    return picture.thumbnail(method.thumbnail_size)
+    return picture.block_means(method.block) if hasattr(method, "block") else picture.thumbnail(method.thumbnail_size)
+
+
+def crop_samples(method: Method, samples: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
+    """What `take_samples` gives for a part of the picture, from its result for the whole."""
+    part = samples[rows, columns]
+    return part if hasattr(method, "block") else make_thumbnail(part, method.thumbnail_size)
 
 
 def spot_window(size: tuple[int, int], x: int, y: int) -> tuple[slice, slice]:
@@ -93,8 +105,9 @@ def has_color(samples: np.ndarray) -> bool:
 
 
 def estimate_luts(method: Method, samples: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """One LUT for each picture's samples, from one call of the method."""
-    luts = method.predict_luts(np.stack(samples))
+    """One LUT for each picture's samples, from one call of the method if they have one shape."""
+    batches = [np.stack(samples)] if len({one.shape for one in samples}) == 1 else [one[None] for one in samples]
+    luts = [lut for batch in batches for lut in method.predict_luts(batch)]
     return [lut if has_color(one) else identity_lut(len(lut)) for lut, one in zip(luts, samples, strict=True)]
 
 
@@ -185,6 +198,9 @@ class ImageInMemory:
 
     def thumbnail(self, size: int) -> np.ndarray:
         return make_thumbnail(self.image, size)
+
+    def block_means(self, block: int) -> np.ndarray:
+        return block_means(self.image, block)
 
     def color_at(self, x: int, y: int) -> np.ndarray:
         rows, columns = spot_window(self.size, x, y)

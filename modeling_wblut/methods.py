@@ -25,8 +25,25 @@ class OnnxMethod:
         return self._session.run(["lut"], {"thumbnail": np.ascontiguousarray(thumbnails.transpose(0, 3, 1, 2))})[0]
 
 
-def load_method(model: str | None = None, device: str | None = None) -> Method:
-    """The shipped model, or the checkpoint folder or Hub id `model`. Only `model` and `device` need torch."""
+def load_method(
+    model: str | None = None,
+    device: str | None = None,
+    method: str = "wblut",
+    correction: str | None = None,
+    statistics: Path | None = None,
+) -> Method:
+    """The shipped model, the checkpoint folder or Hub id `model`, or the `ClassicalMethod` named `method`.
+
+    Only `model` and `device` need torch.
+    """
+    if method != "wblut":
+        from .classical.method import ClassicalMethod
+
+        if model is not None or device is not None:
+            raise ValueError(f"method {method} takes neither a model nor a device")
+        return ClassicalMethod(method, correction or "diagonal", statistics)
+    if correction is not None or statistics is not None:
+        raise ValueError("method wblut takes neither a correction nor statistics: name a classical one")
     if model is None and device is None:
         return OnnxMethod(Path(DEFAULT_CHECKPOINT) / "model.onnx")
     return _load_checkpoint(model or DEFAULT_CHECKPOINT, device or "cpu")

@@ -127,7 +127,7 @@ def test_wrong_usage_is_one_line_and_writes_nothing(wblut, line):
 
 
 def test_in_place_refuses_a_file_that_would_lose_something(wblut, monkeypatch):
-    def encode_with_loss(photo, lut, format):
+    def encode_with_loss(photo, lut, format, lossless):
         photo.dropped.append("depth map")
         return b"less"
 

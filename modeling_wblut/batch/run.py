@@ -49,7 +49,12 @@ Listener = Callable[[Outcome], None]
 
 
 def correct_files(
-    jobs: Iterable[Job], recipe: Recipe, listener: Listener, previews: bool = False, videos: VideoWriter | None = None
+    jobs: Iterable[Job],
+    recipe: Recipe,
+    listener: Listener,
+    previews: bool = False,
+    videos: VideoWriter | None = None,
+    lossless: bool = False,
 ) -> None:
     """Write each job's target. `listener` hears of every file as it ends, one call at a time, even after Ctrl-C."""
 
@@ -59,6 +64,8 @@ def correct_files(
         if job.target.exists() and not os.access(job.target, os.W_OK):
             raise WBLUTError(f"{job.target} is write-protected")
         if is_video(job.source):
+            if lossless:
+                raise WBLUTError("a video cannot be corrected losslessly")
             before = preview_video(job.source, PREVIEW_SIDE) if previews else None
             verdict, notes = (videos or VideoWriter()).write(job, recipe)
             pair = None if before is None else (before, preview_video(job.target, PREVIEW_SIDE))
@@ -66,7 +73,7 @@ def correct_files(
         with _opened(job.source) as photo:
             lut, verdict = recipe(photo)
             before = photo.preview(PREVIEW_SIDE) if previews else None
-            data = photo.encode(lut, job.format)
+            data = photo.encode(lut, job.format, lossless)
             if photo.dropped and identity(job.target) == identity(job.source):
                 raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(photo.dropped)}. Use -o")
             _write(job, data)

@@ -11,9 +11,17 @@ from ..batch import UsageError
 from ..batch.text import printable
 from ..errors import WBLUTError
 from ..kernels import on_compile
-from . import apply, correct, estimate, evaluate, info, lut
+from . import apply, correct, estimate, evaluate, fit, info, lut
 
-COMMANDS = {"correct": correct, "estimate": estimate, "lut": lut, "apply": apply, "evaluate": evaluate, "info": info}
+COMMANDS = {
+    "correct": correct,
+    "estimate": estimate,
+    "lut": lut,
+    "apply": apply,
+    "evaluate": evaluate,
+    "fit": fit,
+    "info": info,
+}
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..batch import UsageError
 from ..batch.ranks import Rank
+from ..classical import CORRECTIONS, METHODS
 from ..video.encoding import CODECS, PRESETS, Encoding
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     place.add_argument("--in-place", action="store_true", help="replace the inputs")
     group.add_argument("--overwrite", action="store_true", help="redo outputs that exist (default: skip them)")
     group.add_argument("--format", help="convert, for example to png, jpeg or tiff (default: as the input)")
+    group.add_argument("--lossless", action="store_true", help="JPEG only: change just the DC coefficients")
     group.add_argument("--report", type=path, metavar="FILE.html", help="write a page of before and after thumbnails")
     group = parser.add_argument_group("video")
     group.add_argument("--codec", choices=CODECS, help="default: as the input")
@@ -39,7 +41,11 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
 
 
 def add_method(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("model")
+    group = parser.add_argument_group("method")
+    names = f"wblut (the model, and the default) or a classical one: {', '.join(METHODS)}"
+    group.add_argument("--method", choices=("wblut", *METHODS), default="wblut", metavar="NAME", help=names)
+    group.add_argument("--correction", choices=CORRECTIONS, help="for a classical method (default: diagonal)")
+    group.add_argument("--statistics", type=path, metavar="FILE", help="from `wblut fit`, for cor, gmap and nn")
     group.add_argument("--model", metavar="DIR_OR_ID", help="a checkpoint folder or Hub id (default: the shipped one)")
     group.add_argument("--device", help="run the model with PyTorch on this device, such as cuda")
 
@@ -58,7 +64,11 @@ def add_controls(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
 def method_from(arguments: argparse.Namespace) -> "Method":
     from ..methods import load_method
 
-    return load_method(arguments.model, Rank.from_environment().device(arguments.device))
+    device = Rank.from_environment().device(arguments.device)
+    try:
+        return load_method(arguments.model, device, arguments.method, arguments.correction, arguments.statistics)
+    except ValueError as error:
+        raise UsageError(f"--{error}") from error
 
 
 def controls_from(arguments: argparse.Namespace) -> "Controls":

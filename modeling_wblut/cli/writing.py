@@ -21,6 +21,8 @@ def plan_from(arguments: argparse.Namespace, keep: Iterable[Path]) -> Plan:
     options.encoding_from(arguments)  # a wrong one is refused before any work
     if report := _report_path(arguments):
         check_report_path(report, arguments.overwrite)
+    if arguments.lossless and arguments.format:
+        raise UsageError("--lossless is for JPEG to JPEG, so it excludes --format")
     if not arguments.in_place:
         return plan_copies(arguments.paths, arguments.output, arguments.format, arguments.overwrite, keep)
     if arguments.format:
@@ -41,7 +43,7 @@ def write_files(arguments: argparse.Namespace, plan: Plan, recipe: Recipe, verb:
         try:
             with progress:
                 videos = VideoWriter(options.encoding_from(arguments), progress.on_frame)
-                correct_files(jobs, recipe, listen, bool(report_path), videos)
+                correct_files(jobs, recipe, listen, bool(report_path), videos, arguments.lossless)
         finally:
             place = "in place" if arguments.in_place else f"into {arguments.output}"
             part = f" (process {rank.index + 1} of {rank.count})" if rank.count > 1 else ""
