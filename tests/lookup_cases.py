@@ -17,6 +17,19 @@ LAYOUTS = {
     "unaligned": lambda images: torch.cat([images.flatten()[:1], images.flatten()])[1:].view(images.shape),
     "padded": lambda images: LAYOUTS["interleaved"](torch.cat([images, images[:, :1]], 1))[:, :-1],
 }
+# Each is a kernel to compile, so these cover every type, layout and channel count, but not every combination.
+CPU_VARIANTS = [
+    (torch.uint8, "interleaved", 3),
+    (torch.uint8, "interleaved", 4),
+    (torch.uint8, "padded", 3),
+    (torch.uint8, "planar", 3),
+    (torch.uint8, "transposed", 3),
+    (torch.uint16, "interleaved", 3),
+    (torch.float32, "interleaved", 3),
+    (torch.float32, "cropped", 3),
+    (torch.float16, "planar", 4),
+    (torch.bfloat16, "planar", 3),
+]
 
 
 def noise(*shape, seed=0):

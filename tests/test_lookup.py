@@ -4,6 +4,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lookup_cases import (
+    CPU_VARIANTS,
     LAYOUTS,
     assert_near,
     check_backward,
@@ -44,22 +45,7 @@ def test_lut_is_indexed_blue_green_red():
     assert apply_lut(pixels, lut).tolist() == [[[51, 102, 255], [0, 0, 0], [10, 20, 51]]]
 
 
-@pytest.mark.parametrize(
-    ("dtype", "layout", "channels"),
-    [
-        (torch.uint8, "interleaved", 3),
-        (torch.uint8, "interleaved", 4),
-        (torch.uint8, "planar", 3),
-        (torch.uint8, "transposed", 3),
-        (torch.uint16, "interleaved", 3),
-        (torch.float32, "interleaved", 3),
-        (torch.float32, "padded", 3),
-        (torch.float32, "cropped", 3),
-        (torch.float32, "planar", 4),
-        (torch.float16, "planar", 3),
-        (torch.bfloat16, "planar", 3),
-    ],
-)
+@pytest.mark.parametrize(("dtype", "layout", "channels"), CPU_VARIANTS, ids=str)
 @settings(derandomize=True, max_examples=15, deadline=None, database=None)
 @given(
     size=st.integers(2, 40),

@@ -3,7 +3,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lookup_cases import LAYOUTS, assert_near, check_thumbnail, make_images, noise
+from lookup_cases import CPU_VARIANTS, LAYOUTS, assert_near, check_thumbnail, make_images, noise
 from PIL import Image
 
 from modeling_wblut.lookup_reference import reference_thumbnail
@@ -16,18 +16,7 @@ def test_reference_is_adaptive_average_pooling(size):
     assert_near(reference_thumbnail(images, size), torch.nn.functional.adaptive_avg_pool2d(images, size), 2e-6)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "layout", "channels"),
-    [
-        (torch.uint8, "interleaved", 3),
-        (torch.uint8, "interleaved", 4),
-        (torch.uint8, "padded", 3),
-        (torch.uint8, "planar", 3),
-        (torch.uint16, "interleaved", 3),
-        (torch.float32, "interleaved", 3),
-        (torch.float16, "transposed", 4),
-    ],
-)
+@pytest.mark.parametrize(("dtype", "layout", "channels"), CPU_VARIANTS, ids=str)
 @settings(derandomize=True, max_examples=20, deadline=None, database=None)
 @given(height=st.integers(2, 150), width=st.integers(2, 150), size=st.integers(1, 40))
 def test_kernel_equals_reference(dtype, layout, channels, height, width, size):

@@ -68,7 +68,7 @@ def run_strips(kernel: Callable[[int, int], object], rows: int, row_pixels: int,
     if strips < 2 or _runs_inline():
         kernel(0, rows)
         return
-    strips = min(strips, 4 * thread_count())
+    strips = min(strips, 8 * thread_count())
     remaining = deque((rows * i // strips, rows * (i + 1) // strips) for i in range(strips))
 
     def work() -> None:
