@@ -1,11 +1,12 @@
 """The lookup on a video frame's own planes, in Numba. Cell search and interpolation are those of `numba_lookup`."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from .numba_lookup import RUN, RUN_VALUES, interpolate, locate, number_types
-from .numba_tools import advance, pointer, stack, store
+from .numba_tools import add, advance, halves, inline, load, pointer, stack, store
 from .view import View
 
 
@@ -31,7 +32,7 @@ def make_planes(dtype: str, across: int) -> Callable[..., int]:
         matrix, table, top = stack(13, real), pointer(tables, real), real(peak)
         for i in range(13):
             matrix[i] = pointer(numbers, real)[i]
-        nodes, fractions, colors = stack(RUN, np.int32), stack(RUN_VALUES, real), stack(RUN_VALUES, real)
+        nodes, fractions, changes = stack(RUN, np.int32), stack(RUN_VALUES, real), stack(RUN, real)
         tints, rgb, sums = stack(RUN_VALUES, real), stack(RUN_VALUES, real), stack(RUN_VALUES, real)
         for row in range(start, stop):
             rows = min(down, height - row * down)
@@ -47,7 +48,7 @@ def make_planes(dtype: str, across: int) -> Callable[..., int]:
                         tint = matrix[4 * channel + 1] * blue + matrix[4 * channel + 2] * red + matrix[4 * channel + 3]
                         for step in range(across):
                             tints[channel * RUN + block * across + step] = tint
-                for i in range(4 * blocks * across):
+                for i in range(2 * blocks):
                     sums[i] = 0
 
                 for y in range(row * down, row * down + rows):
@@ -55,26 +56,32 @@ def make_planes(dtype: str, across: int) -> Callable[..., int]:
                     for i in range(count):
                         for channel in range(3):
                             rgb[channel * RUN + i] = tints[channel * RUN + i] + matrix[4 * channel] * real(lumas[i])
-                    locate((rgb, 1, RUN), count, 3, 1, size, real, nodes, fractions)
+                    for i in range(count, blocks * across):  # an odd width's last block repeats its last pixel
+                        for channel in range(3):
+                            rgb[channel * RUN + i] = rgb[channel * RUN + count - 1]
+                    locate((rgb, 1, RUN), blocks * across, 3, 1, size, real, nodes, fractions)
+                    for block in range(blocks):  # results are stored without gaps, or later passes would gather
+                        total = load(advance(sums, 2 * block), 2, real)
+                        for step in range(across):
+                            i = block * across + step
+                            chroma, rest = halves(interpolate(table, size, real, nodes, fractions, i))
+                            store(advance(changes, i), 1, rest)
+                            total = add(total, chroma)
+                        store(advance(sums, 2 * block), 2, total)
                     for i in range(count):
-                        store(advance(colors, 4 * i), 4, interpolate(table, size, real, nodes, fractions, i))
-                    for i in range(count):
-                        lumas[i] = np.int32(min(max(real(lumas[i]) + colors[4 * i] + real(0.5), real(0)), top))
-                    for i in range(4 * count):
-                        sums[i] += colors[i]
+                        lumas[i] = _code(real(lumas[i]) + changes[i], top)
 
-                for i in range(4 * count, 4 * blocks * across):  # an odd width's last block repeats its last pixel
-                    sums[i] = sums[i - 4]
                 for block in range(blocks):
-                    blue, red = real(0), real(0)
-                    for step in range(across):
-                        blue += sums[4 * (block * across + step) + 1]
-                        red += sums[4 * (block * across + step) + 2]
-                    tints[block], tints[RUN + block] = blue * share + real(0.5), red * share + real(0.5)
+                    rgb[block], rgb[RUN + block] = sums[2 * block] * share, sums[2 * block + 1] * share
                 for block in range(blocks):
-                    blues[block] = np.int32(min(max(matrix[12] * real(blues[block]) + tints[block], real(0)), top))
+                    blues[block] = _code(matrix[12] * real(blues[block]) + rgb[block], top)
                 for block in range(blocks):
-                    reds[block] = np.int32(min(max(matrix[12] * real(reds[block]) + tints[RUN + block], real(0)), top))
+                    reds[block] = _code(matrix[12] * real(reds[block]) + rgb[RUN + block], top)
         return 0
 
     return planes
+
+
+@inline
+def _code(value: Any, top: Any) -> Any:
+    return np.int32(min(max(value + np.float32(0.5), np.float32(0)), top))

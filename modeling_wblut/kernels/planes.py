@@ -37,15 +37,15 @@ def lookup_planes(
 
 
 def _table(lut: np.ndarray, to_rgb: np.ndarray) -> tuple[np.ndarray, float]:
-    """The share of chroma that the LUT keeps, and for each node what to add to luma and to that share."""
-    to_codes = np.linalg.inv(np.vstack([to_rgb, (0, 0, 0, 1)])).T.astype(np.float32)
+    """The share of chroma that the LUT keeps, and for each node what to add to that share of Cb and Cr, and to Y."""
+    to_codes = np.linalg.inv(np.vstack([to_rgb, (0, 0, 0, 1)]))[[1, 2, 0, 3]].T.astype(np.float32)
     nodes = _nodes(len(lut))
     table = lut.reshape(-1, 3).clip(0, 1) @ to_codes[:3]
     probes = slice(None, None, len(nodes) // 1000 | 1)
-    before = nodes[probes] @ to_codes[:, 1:3]
+    before = nodes[probes] @ to_codes[:, :2]
     before -= before.mean(0)
-    gain = float(np.clip((before * table[probes, 1:3]).sum() / (before * before).sum(), 0, 1))
-    kept = to_codes * np.array([1, gain, gain, 1], np.float32)
+    gain = float(np.clip((before * table[probes, :2]).sum() / (before * before).sum(), 0, 1))
+    kept = to_codes * np.array([gain, gain, 1, 1], np.float32)
     kept[3] -= to_codes[3]
     table -= nodes @ kept
     return table, gain

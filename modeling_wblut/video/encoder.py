@@ -29,7 +29,7 @@ _QUANTIZED = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v2", "msmpeg
 _LOSSLESS = ("ffv1", "ffvhuff", "huffyuv", "magicyuv", "png", "qtrle", "rawvideo", "utvideo", "v210")
 _KEPT = (*_ENCODERS, *_QUANTIZED, *_LOSSLESS, "dnxhd", "cfhd", "dvvideo")
 # The default CRF, and the coarsest quantiser allowed with it: CRF alone lets grain and fast motion fall under 40 dB.
-_QUALITY = {"h264": (15, 18), "hevc": (15, 18), "av1": (12, 12), "vp9": (10, 10), "vp8": (4, 8)}
+_QUALITY = {"h264": (17, 20), "hevc": (17, 20), "av1": (12, 12), "vp9": (10, 10), "vp8": (4, 8)}
 _PRORES_TAGS = ("apco", "apcs", "apcn", "apch", "ap4h", "ap4x")  # in the order of the encoder's profiles
 _KEY_FRAME_SECONDS = 2
 

@@ -9,13 +9,13 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import expm1
-from statistics import median
 
 import numpy as np
 
 from ..adjust import map_colors
 from ..correction import Controls, Method, Picture, estimate_luts, take_samples
-from .bars import BLACK, without_bars
+from .bars import lit_cells, without_bars
+from .fade import Veil
 
 # Each pair is a time and a change of the picture's colour. The two add up.
 _INTERVAL = (0.25, 4)  # between estimates
@@ -25,8 +25,10 @@ _DRIFT = 0.2  # the most that a frame's correction may move beyond the picture's
 
 _CELLS = 16
 _CUT = 6  # a smaller jump is never a cut, and a larger one only if it is
-_CUT_RATIO = 3  # this many times the usual change
-_USUAL_FRAMES = 5
+_CUT_RATIO = 3  # this many times the last few frames' largest
+_USUAL_FRAMES = 3
+_FADING = 0.02  # under more white than this, nothing is estimated
+_FADE_STEP = 0.4  # a quicker fade is a cut
 
 
 @dataclass
@@ -34,6 +36,7 @@ class _Shot:
     """`lut` and `target` are pairs: a LUT for sRGB, and the same in the frames' own space."""
 
     cells: np.ndarray
+    veil: Veil
     lut: list[np.ndarray]
     target: list[np.ndarray]
     estimates: int = 1
@@ -44,7 +47,7 @@ class _Shot:
 class SteadyLuts:
     """Call it with each frame in turn, and that frame's time.
 
-    `move` takes an sRGB LUT into the frames' colour space. It runs once for an estimate, not for every frame.
+    `move` takes an sRGB LUT into the frames' colour space. Outside fades it runs once an estimate, not once a frame.
     """
 
     def __init__(
@@ -66,24 +69,30 @@ class SteadyLuts:
             shot = self._start(frame, cells)
         else:
             shift, jump = _compare(shot.cells, cells)
-            if not self._is_cut(jump):
+            veiled = shot.veil.amount
+            shot.veil.update(cells, seconds)
+            is_fading = _FADING / 2 < shot.veil.amount - veiled < _FADE_STEP
+            if not is_fading and (other := self._other_shot(frame, cells, jump)):
+                self._shot_before, shot = shot, other
+                shot.veil = Veil(cells)
+            elif shot.veil.amount < _FADING:
                 self._follow(shot, frame, cells, seconds, shift)
-            else:
-                back, self._shot_before = self._shot_before, shot
-                # After a flash, the shot goes on with the correction that it had.
-                is_back = back and _compare(back.cells, cells)[1].max() < min(_CUT, jump.max() / _CUT_RATIO)
-                shot = back if back and is_back else self._start(frame, cells)
             self._jumps.append(jump)
         self._shot, shot.cells = shot, cells
-        return shot.lut[1]
+        return shot.lut[1] if shot.veil.amount < _FADING else self._move(shot.veil.over(shot.lut[0]))
 
-    def _is_cut(self, jump: np.ndarray) -> bool:
-        usual = [median(one) for one in zip(*self._jumps, strict=True)] if self._jumps else 0
-        return bool((jump > np.maximum(_CUT, _CUT_RATIO * np.array(usual))).any())
+    def _other_shot(self, frame: Picture, cells: np.ndarray, jump: np.ndarray) -> _Shot | None:
+        """The shot that this frame cuts to, if any. After a flash it is the old one, with the correction it had."""
+        if jump.max() < _CUT:
+            return None
+        if (back := self._shot_before) and _compare(back.cells, cells)[1].max() < min(_CUT, jump.max()) / _CUT_RATIO:
+            return back
+        usual = np.max(self._jumps, axis=0) if self._jumps else 0
+        return self._start(frame, cells) if ((jump >= _CUT) & (jump > _CUT_RATIO * usual)).any() else None
 
     def _start(self, frame: Picture, cells: np.ndarray) -> _Shot:
         estimate = self._estimate(frame)
-        return _Shot(cells, estimate, estimate)
+        return _Shot(cells, Veil(cells), estimate, estimate)
 
     def _estimate(self, frame: Picture) -> list[np.ndarray]:
         lut = self._controls.finish(anchored_lut(self._method, self._controls, without_bars(frame)))
@@ -97,7 +106,7 @@ class SteadyLuts:
             share = max(1 / shot.estimates, -expm1(-_progress(shot.elapsed, shot.travelled, _MEMORY)))
             shot.target = _blend(shot.target, self._estimate(frame), share)
             shot.elapsed = shot.travelled = 0
-        colors = _visible(cells, cells) / 255
+        colors = cells[lit_cells(cells)] / 255
         gap = 255 * np.abs(map_colors(shot.target[0] - shot.lut[0], colors)).mean(0).max()
         share = min(-expm1(-_progress(seconds, shift, _EASE)), (_DRIFT + shift) / max(float(gap), 1e-6))
         shot.lut = _blend(shot.lut, shot.target, share)
@@ -116,14 +125,11 @@ def _blend(old: list[np.ndarray], new: list[np.ndarray], share: float) -> list[n
     return [start + np.float32(share) * (end - start) for start, end in zip(old, new, strict=True)]
 
 
-def _visible(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """The values of the cells that are not black, unless so few are left that they may be one lamp."""
-    is_lit = cells.max(1) > 255 * BLACK
-    return values[is_lit] if is_lit.mean() > 0.2 else values
-
-
 def _compare(before: np.ndarray, after: np.ndarray) -> tuple[float, np.ndarray]:
     """How far the picture's colour as a whole has shifted, and two signs of a cut: change of content and of hue."""
-    change = _visible(after - before, np.maximum(before, after))
-    shift = np.median(change, axis=0)
-    return float(np.abs(shift).max()), np.array([np.median(np.abs(change).max(1)), np.ptp(shift)])
+    is_lit = lit_cells(np.maximum(before, after))
+    before, after = before[is_lit], after[is_lit]
+    # Motion changes the cells but not their ranking, and a lamp the ranking but few cells. A cut changes both.
+    changes = np.stack([after - before, np.sort(after, axis=0) - np.sort(before, axis=0)])
+    shift = np.median(changes[0], axis=0)
+    return float(np.abs(shift).max()), np.array([np.median(np.abs(changes).max(2), axis=1).min(), np.ptp(shift)])

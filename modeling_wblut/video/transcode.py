@@ -15,10 +15,12 @@ from av.video.reformatter import VideoReformatter
 
 from ..correction import Picture
 from ..errors import WBLUTError
+from ..kernels.pool import map_ordered
 from ..media.atomic import open_atomic
 from .clip import Clip, is_cover
 from .encoder import add_encoder
 from .encoding import CONTAINERS, Encoding
+from .frame import Frame
 from .quicktime import Movie
 
 # Gives the LUT, in the clip's own colour space, for a frame and its time.
@@ -141,6 +143,19 @@ def _start(output: OutputContainer) -> None:
         raise WBLUTError(f"{output.format.name} cannot hold these streams: choose a .mkv or .mov file") from error
 
 
+def _corrected(clip: Clip, luts: Luts) -> Iterator[av.Packet | av.VideoFrame]:
+    """The clip's items in order. The pool applies the LUTs, while this thread keeps the decoder and encoder fed."""
+
+    def finish(work: tuple[Frame, np.ndarray] | av.Packet) -> av.Packet | av.VideoFrame:
+        if isinstance(work, av.Packet):
+            return work
+        work[0].apply(work[1])
+        return work[0].decoded
+
+    work = (item if isinstance(item, av.Packet) else (item, luts(item, clip.seconds_to(item))) for item in clip)
+    return map_ordered(finish, work)
+
+
 def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Stream], luts: Luts) -> list[str]:
     video = streams[clip.stream.index]
     context, reformatter = video.codec_context, VideoReformatter()
@@ -156,14 +171,12 @@ def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Strea
             packet.duration = durations.pop(packet.pts, 0)
             output.mux(packet)
 
-    for item in clip:
-        if isinstance(item, av.Packet):
-            if item.stream.index in streams:
-                item.stream = streams[item.stream.index]
-                output.mux(item)
+    for frame in _corrected(clip, luts):
+        if isinstance(frame, av.Packet):
+            if frame.stream.index in streams:
+                frame.stream = streams[frame.stream.index]
+                output.mux(frame)
             continue
-        item.apply(luts(item, clip.seconds_to(item)))
-        frame = item.decoded
         if (frame.width, frame.height) != (context.width, context.height):
             notes[f"its frames change size, and are all scaled to {context.width}×{context.height}"] = None
         if frame.format.name != context.pix_fmt or (frame.width, frame.height) != (context.width, context.height):
