@@ -12,6 +12,8 @@ import numpy as np
 
 from .numba_tools import advance, inline, pointer, stack
 
+_NOWHERE = 1 << 62
+
 
 @inline
 def peek(data: Any, position: int) -> int:
@@ -32,13 +34,51 @@ def put(out: Any, position: int, word: int, bits: int, count: int) -> tuple[int,
     return position + count, word
 
 
-def make_reader(quick_bits: int, has_ac: bool) -> Callable[..., int]:
+def make_unstuffer() -> Callable[..., int]:
+    def unstuff(source: int, size: int, target: int, offsets: int, intervals: int) -> int:
+        """Copy up to `intervals` restart intervals without stuffing and markers, and return how many there were."""
+        coded, out, starts = pointer(source, np.uint8), pointer(target, np.uint8), pointer(offsets, np.int64)
+        taken = written = found = 0
+        while taken < size:
+            byte = out[written] = coded[taken]
+            taken += 1
+            if byte != 0xFF:
+                written += 1
+            elif taken < size and coded[taken] != 0xFF:  # or else it was a fill byte
+                taken += 1
+                if coded[taken - 1] == 0:
+                    written += 1
+                elif found + 1 == intervals:
+                    break
+                else:
+                    found += 1
+                    starts[found] = written
+        starts[found + 1] = written
+        return found + 1
+
+    return unstuff
+
+
+def make_reader(quick_bits: int, leap: int, has_ac: bool) -> Callable[..., int]:
     quick = 1 << quick_bits
-    table_size = quick + (1 << 16)
+    table_size = 2 * quick + (1 << 16)
 
     @inline
-    def entry_for(table: Any, word: int) -> int:
-        return table[word >> (64 - quick_bits) & (quick - 1)] or table[quick + (word >> 48 & 0xFFFF)]
+    def entry_for(table: Any, first: int, word: int) -> int:
+        return table[first + (word >> (64 - quick_bits) & (quick - 1))] or table[2 * quick + (word >> 48 & 0xFFFF)]
+
+    @inline
+    def skip(data: Any, position: int, table: Any, first: int, passed: int, stop: int) -> tuple[int, int]:
+        ahead = peek(data, position)
+        while passed < stop:
+            word = peek(data, position)  # for the next code, while this one is looked up
+            entry = entry_for(table, first, ahead)
+            if not entry:
+                return _NOWHERE, 64
+            ahead = word << (entry & 255)
+            position += entry & 255
+            passed += entry >> 8
+        return position, passed
 
     def read(
         source: int,
@@ -53,9 +93,10 @@ def make_reader(quick_bits: int, has_ac: bool) -> Callable[..., int]:
     ) -> int:
         """Return 1, or 0 at a code that does not exist or past an interval's end. `source` has 512 spare bytes.
 
-        Each component has a DC and an AC table (uint16), indexed by the next `quick_bits` bits, and then, for longer
-        codes, by the next 16. An entry's low byte is the bits that a code and its value take; its high byte is the
-        value's size (DC) or the number of coefficients passed (AC).
+        Each component has a DC and an AC table (uint16). An entry's low byte is the bits that a code and its value
+        take; its high byte is the value's size (DC) or the number of coefficients passed (AC). A table has three
+        parts: by the next `quick_bits` bits; the same for several AC codes at once, of which all but the last pass
+        at most `leap` coefficients; and, for longer codes, by the next 16 bits.
         """
         data, starts, components = pointer(source, np.uint8), pointer(offsets, np.int64), pointer(slots, np.uint8)
         dc, span, last = pointer(values, np.int32), pointer(spans, np.int64), stack(4, np.int64)
@@ -67,19 +108,16 @@ def make_reader(quick_bits: int, has_ac: bool) -> Callable[..., int]:
                     block, component = mcu * per_mcu + slot, components[slot]
                     table = advance(pointer(tables, np.uint16), 2 * table_size * component)
                     word = peek(data, position)
-                    entry = entry_for(table, word)
+                    entry = entry_for(table, 0, word)
                     length, size = entry & 255, entry >> 8
                     bits = word >> (64 - length) & ((1 << size) - 1)
                     last[component] += bits if 2 * bits >= 1 << size else bits + 1 - (1 << size)
                     position += length
                     dc[block], span[2 * block] = last[component], position
-                    table, ahead, passed = advance(table, table_size), word << length, 1
-                    while has_ac and entry and passed < 64:
-                        word = peek(data, position)  # for the next code, while this one is looked up
-                        entry = entry_for(table, ahead)
-                        ahead = word << (entry & 255)
-                        position += entry & 255
-                        passed += entry >> 8
+                    if has_ac:
+                        position, passed = skip(data, position, advance(table, table_size), quick, 1, 64 - leap)
+                        if passed < 64:
+                            position, passed = skip(data, position, advance(table, table_size), 0, passed, 64)
                     span[2 * block + 1] = position
                     if not entry or position > end:
                         return 0

@@ -1,6 +1,6 @@
 """A JPEG's DC coefficients, read from its scans and written back, while its AC bits are only skipped or copied."""
 
-import re
+import struct
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -12,8 +12,8 @@ from ..kernels.native import kernel
 from .jpeg_segments import DHT, EOI, SOF0, SOF1, SOF2, SOI, SOS, Layout, Segment
 
 _DRI = 0xDD
-_RESTART = re.compile(rb"\xff[\xd0-\xd7]")
-_QUICK_BITS = 11  # a table of this many bits stays in the first-level cache
+_QUICK_BITS = 12  # tables of this many bits stay in the first-level cache
+_LEAP = 8
 # T.81 tables K.3 and K.4: the code length for each size of DC difference. A file's own may lack some sizes.
 _DC_LENGTHS = np.array([[2, 3, 3, 3, 3, 3, 4, 5, 6, 7, 8, 9], [2, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]])
 
@@ -41,7 +41,7 @@ class DCPlanes:
         self._scans: dict[int, _Scan] = {}  # the first DC scans, by their place in the file
         try:
             self._read()
-        except (KeyError, IndexError, ValueError) as error:
+        except (KeyError, IndexError, ValueError, struct.error) as error:
             raise UnreadableScanError("a table or a scan header is missing or damaged") from error
         if not all(self.steps):
             raise UnreadableScanError("a component has no scan")
@@ -60,7 +60,7 @@ class DCPlanes:
                 continue
             if len(payload) != 4 + 2 * payload[0]:
                 raise ValueError
-            scan = self._open_scan([numbers[id_] for id_ in payload[1:-3:2]], bytes(coded), interval)
+            scan = self._open_scan([numbers[id_] for id_ in payload[1:-3:2]], coded, interval)
             is_refinement, shift = divmod(payload[-1], 16) if layout.frame.marker == SOF2 else (0, 0)
             if is_refinement:
                 values = scan.read_bits()
@@ -98,7 +98,7 @@ class DCPlanes:
     def _holds_dc(self, header: Segment) -> bool:
         return self._layout.frame.marker != SOF2 or header.payload[-3] == 0
 
-    def _open_scan(self, components: list[int], coded: bytes, interval: int) -> "_Scan":
+    def _open_scan(self, components: list[int], coded: memoryview, interval: int) -> "_Scan":
         frame, grid, factors = self._layout.frame, self._mcus, self.factors[components]
         if not 0 < len(set(components)) == len(components) <= 4:
             raise ValueError
@@ -120,24 +120,29 @@ class _Scan:
     """One scan's bits, without stuffing and restart markers."""
 
     def __init__(
-        self, components: list[int], factors: np.ndarray, grid: np.ndarray, interval: int, has_ac: bool, coded: bytes
+        self,
+        components: list[int],
+        factors: np.ndarray,
+        grid: np.ndarray,
+        interval: int,
+        has_ac: bool,
+        coded: memoryview,
     ) -> None:
         self.components, self.factors, self.grid, self.has_ac = components, factors, grid, has_ac
         self._slots = np.arange(len(components), dtype=np.uint8).repeat(factors.prod(1))
         self._mcus, self._interval = int(grid.prod()), interval
         self.count, expected = self._mcus * len(self._slots), -(-self._mcus // interval)
-        parts = [part.replace(b"\xff\0", b"\xff") for part in (_RESTART.split(coded) if expected > 1 else [coded])]
-        if len(parts) < expected or self.count > 8 * len(coded):
+        self._data, self._offsets = np.zeros(len(coded) + 512, np.uint8), np.zeros(expected + 1, np.int64)
+        source, target, offsets = (a.ctypes.data for a in (np.asarray(coded), self._data, self._offsets))
+        if kernel("numba_huffman", "make_unstuffer")(source, len(coded), target, offsets, expected) < expected:
             raise UnreadableScanError("a scan is cut short")
-        self._offsets = np.cumsum([0, *map(len, parts[:expected])], dtype=np.int64)
-        self._data = np.frombuffer(b"".join([*parts, bytes(512)]), np.uint8)
         self._spans = np.empty((self.count, 2), np.int64)
 
     def read_values(self, definitions: list[tuple[bytes, bytes | None]]) -> np.ndarray:
         """Each block's DC, given each component's DC and AC Huffman table."""
         tables = np.array([[_lookup_table(dc, False), _lookup_table(ac or dc, bool(ac))] for dc, ac in definitions])
         values = np.empty(self.count, np.int32)
-        if not self._run(("make_reader", _QUICK_BITS, self.has_ac), self._offsets, tables, values):
+        if not self._run(("make_reader", _QUICK_BITS, _LEAP, self.has_ac), self._offsets, tables, values):
             raise UnreadableScanError("a scan is cut short or damaged")
         return values
 
@@ -180,11 +185,18 @@ def _lookup_table(definition: bytes, is_ac: bool) -> np.ndarray:
     sizes, runs = symbols & 15, symbols >> 4
     passed = np.where((sizes > 0) | (runs == 15), runs + 1, 64)  # any other symbol ends the block
     entries = (lengths + sizes | (passed if is_ac else sizes) << 8).astype(np.uint16)
-    table = np.zeros((1 << _QUICK_BITS) + (1 << 16), np.uint16)
-    for part, bits in zip(np.split(table, [1 << _QUICK_BITS]), (_QUICK_BITS, 16), strict=True):
-        known = entries[lengths <= bits].repeat(1 << bits - lengths[lengths <= bits])
-        part[: len(known)] = known
-    return table
+
+    def by_next(bits: int, values: np.ndarray) -> np.ndarray:
+        known = values[lengths <= bits].repeat(1 << bits - lengths[lengths <= bits])
+        return np.concatenate([known, np.zeros((1 << bits) - len(known), values.dtype)])
+
+    single, code_lengths = by_next(_QUICK_BITS, entries), by_next(_QUICK_BITS, lengths)
+    several, windows = single.copy(), np.arange(len(single))
+    for _ in range(_QUICK_BITS // 2 if is_ac else 0):  # take in the next code while the window holds all of it
+        used = several & 255
+        rest = windows << used & len(single) - 1
+        several += single[rest] * ((used > 0) & (several >> 8 <= _LEAP) & (used + code_lengths[rest] <= _QUICK_BITS))
+    return np.concatenate([single, several, by_next(16, entries)])
 
 
 def _dc_definitions() -> bytes:
