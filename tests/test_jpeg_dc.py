@@ -61,7 +61,7 @@ def test_dc_is_libjpegs(data, coefficients):
 
 @each_coding
 def test_any_dc_is_written_exactly_and_ac_stays(data, coefficients):
-    dc, rng = DCPlanes(parse(data)), np.random.default_rng(1)
+    dc, rng = DCPlanes(parse(data), writable=True), np.random.default_rng(1)
     for plane in dc.planes:
         plane[...] = rng.integers(-1024, 1024, plane.shape) >> rng.integers(0, 11, plane.shape)
     for plane, before, after in zip(dc.planes, coefficients(data), coefficients(dc.to_stream()), strict=True):
@@ -161,7 +161,7 @@ def test_damage_is_refused_or_survives_a_round_trip(coding, changes):
         data[place % len(data)] = value
     with contextlib.suppress(WBLUTError):
         layout = Photo(bytes(data), "jpeg").codec.layout
-        dc = DCPlanes(layout)
+        dc = DCPlanes(layout, writable=True)
         try:
             again = DCPlanes(parse(dc.to_stream()))
         except UnreadableScanError as error:

@@ -2,35 +2,57 @@
 
 Streams have no stuffed bytes or markers. Each restart interval starts on a byte, which `offsets` gives (int64).
 `slots` names the component of each block in an MCU (uint8). Per block, `values` holds the DC (int32), and `spans`
-the bit positions between which its AC codes lie (2 × int64).
+the bit positions between which its AC codes lie (2 × int64; a reader may pass null).
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from .numba_tools import advance, inline, pointer, stack
 
 _NOWHERE = 1 << 62
+_WORDS = ir.IntType(64).as_pointer()
+
+
+def _swapped(builder: Any, word: Any) -> Any:
+    return builder.bswap(word) if sys.byteorder == "little" else word
+
+
+@intrinsic
+def big_endian(_: Any, start: Any) -> Any:
+    """The eight bytes at a pointer as one word. LLVM does not merge them into one load by itself."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _swapped(builder, builder.load(builder.bitcast(args[0], _WORDS), align=1))
+
+    return types.int64(start), emit
+
+
+@intrinsic
+def store_big_endian(_: Any, start: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        builder.store(_swapped(builder, args[1]), builder.bitcast(args[0], _WORDS), align=1)
+
+    return types.void(start, types.int64), emit
 
 
 @inline
 def peek(data: Any, position: int) -> int:
     """The 57 or more bits from a bit position on, at the top of a word."""
-    here, word = advance(data, position >> 3), 0
-    for i in range(8):
-        word = word << 8 | here[i]
-    return word << (position & 7)
+    return big_endian(advance(data, position >> 3)) << (position & 7)
 
 
 @inline
 def put(out: Any, position: int, word: int, bits: int, count: int) -> tuple[int, int]:
     """Append 1 to 56 bits. `word` ends in the bits before `position`; both come back advanced."""
     word = word << count | bits & ((1 << count) - 1)
-    here, aligned = advance(out, position >> 3), word << (64 - (position & 7) - count)
-    for i in range(8):
-        here[i] = aligned >> (56 - 8 * i) & 255
+    store_big_endian(advance(out, position >> 3), word << (64 - (position & 7) - count))
     return position + count, word
 
 
@@ -68,17 +90,17 @@ def make_reader(quick_bits: int, leap: int, has_ac: bool) -> Callable[..., int]:
         return table[first + (word >> (64 - quick_bits) & (quick - 1))] or table[2 * quick + (word >> 48 & 0xFFFF)]
 
     @inline
-    def skip(data: Any, position: int, table: Any, first: int, passed: int, stop: int) -> tuple[int, int]:
-        ahead = peek(data, position)
+    def skip(data: Any, position: int, ahead: int, passed: int, table: Any, first: int, stop: int) -> tuple:
+        """`ahead` starts with the 26 or more bits at `position`."""
         while passed < stop:
             word = peek(data, position)  # for the next code, while this one is looked up
             entry = entry_for(table, first, ahead)
             if not entry:
-                return _NOWHERE, 64
+                return _NOWHERE, 0, 64
             ahead = word << (entry & 255)
             position += entry & 255
             passed += entry >> 8
-        return position, passed
+        return position, ahead, passed
 
     def read(
         source: int,
@@ -102,23 +124,25 @@ def make_reader(quick_bits: int, leap: int, has_ac: bool) -> Callable[..., int]:
         dc, span, last = pointer(values, np.int32), pointer(spans, np.int64), stack(4, np.int64)
         for part in range((mcus + interval - 1) // interval):
             position, end = 8 * starts[part], 8 * starts[part + 1]
+            ahead = peek(data, position)
             last[0] = last[1] = last[2] = last[3] = 0
             for mcu in range(part * interval, min((part + 1) * interval, mcus)):
                 for slot in range(per_mcu):
                     block, component = mcu * per_mcu + slot, components[slot]
                     table = advance(pointer(tables, np.uint16), 2 * table_size * component)
                     word = peek(data, position)
-                    entry = entry_for(table, 0, word)
+                    entry = entry_for(table, 0, ahead)
                     length, size = entry & 255, entry >> 8
                     bits = word >> (64 - length) & ((1 << size) - 1)
                     last[component] += bits if 2 * bits >= 1 << size else bits + 1 - (1 << size)
                     position += length
-                    dc[block], span[2 * block] = last[component], position
+                    dc[block], first_ac, ahead = last[component], position, word << length
                     if has_ac:
-                        position, passed = skip(data, position, advance(table, table_size), quick, 1, 64 - leap)
-                        if passed < 64:
-                            position, passed = skip(data, position, advance(table, table_size), 0, passed, 64)
-                    span[2 * block + 1] = position
+                        table = advance(table, table_size)
+                        position, ahead, passed = skip(data, position, ahead, 1, table, quick, 64 - leap)
+                        position, ahead, passed = skip(data, position, ahead, passed, table, 0, 64)
+                    if spans:
+                        span[2 * block], span[2 * block + 1] = first_ac, position
                     if not entry or position > end:
                         return 0
         return 1

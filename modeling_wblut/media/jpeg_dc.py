@@ -47,7 +47,7 @@ def shift_dc(layout: Layout, recolor: Recolor, space: ColorSpace) -> bytes:
     if before is None:
         before = np.asarray(Image.fromarray(jpeg_pixels.decode(layout)[..., :3]).reduce(4))
     try:
-        dc = DCPlanes(layout)
+        dc = DCPlanes(layout, writable=True)
     except UnreadableScanError as error:
         raise WBLUTError(f"this JPEG cannot be corrected losslessly: {error}") from error
     changes = np.subtract(recolor(before.copy(), space), before, dtype=np.int16)

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -26,10 +27,11 @@ class DCPlanes:
     """The quantised DC of every block of a Huffman-coded, sequential or progressive JPEG.
 
     `planes` holds one int32 array for each component, padded to whole MCUs, and `steps` their quantisation steps.
+    `to_stream` needs `writable`, which notes where each block's bits lie.
     """
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout, frame = layout, layout.frame
+    def __init__(self, layout: Layout, writable: bool = False) -> None:
+        self._layout, self._writable, frame = layout, writable, layout.frame
         if frame.marker not in (SOF0, SOF1, SOF2) or frame.precision != 8:
             raise UnreadableScanError("its coding is arithmetic, lossless or 12-bit")
         self.factors = np.array([(component.vertical, component.horizontal) for component in frame.components])
@@ -68,7 +70,7 @@ class DCPlanes:
                 chosen = [
                     (tables[both >> 4], tables[16 | both & 15] if scan.has_ac else None) for both in payload[2:-3:2]
                 ]
-                values, self._scans[index] = scan.read_values(chosen), scan
+                values, self._scans[index] = scan.read_values(chosen, self._writable), scan
                 quantization = replace(layout, segments=layout.segments[:index]).quantization_tables()
                 for number in scan.components:
                     self.steps[number] = quantization[layout.frame.components[number].table][0]
@@ -136,12 +138,13 @@ class _Scan:
         source, target, offsets = (a.ctypes.data for a in (np.asarray(coded), self._data, self._offsets))
         if kernel("numba_huffman", "make_unstuffer")(source, len(coded), target, offsets, expected) < expected:
             raise UnreadableScanError("a scan is cut short")
-        self._spans = np.empty((self.count, 2), np.int64)
+        self._spans: np.ndarray | None = None
 
-    def read_values(self, definitions: list[tuple[bytes, bytes | None]]) -> np.ndarray:
+    def read_values(self, definitions: list[tuple[bytes, bytes | None]], note_spans: bool) -> np.ndarray:
         """Each block's DC, given each component's DC and AC Huffman table."""
         tables = np.array([[_lookup_table(dc, False), _lookup_table(ac or dc, bool(ac))] for dc, ac in definitions])
         values = np.empty(self.count, np.int32)
+        self._spans = np.empty((self.count, 2), np.int64) if note_spans else None
         if not self._run(("make_reader", _QUICK_BITS, _LEAP, self.has_ac), self._offsets, tables, values):
             raise UnreadableScanError("a scan is cut short or damaged")
         return values
@@ -157,6 +160,8 @@ class _Scan:
 
     def write(self, values: np.ndarray, lengths: np.ndarray) -> bytes:
         """The scan's coded data with these DC values, in codes of these lengths."""
+        if self._spans is None:
+            raise ValueError("the planes were not read as writable")
         shares = 1 << 16 - lengths
         codes = np.stack([(shares.cumsum(1) - shares) // shares, lengths], -1).astype(np.int64)
         offsets, out = np.zeros_like(self._offsets), np.empty(len(self._data) + 4 * self.count, np.uint8)
@@ -167,7 +172,8 @@ class _Scan:
     def _run(self, variant: tuple, offsets: np.ndarray, tables: np.ndarray, values: np.ndarray, *rest: int) -> int:
         inputs = (array.ctypes.data for array in (self._data, offsets, tables, self._slots))
         counts = len(self._slots), self._mcus, self._interval
-        return kernel("numba_huffman", *variant)(*inputs, *counts, values.ctypes.data, self._spans.ctypes.data, *rest)
+        spans = 0 if self._spans is None else self._spans.ctypes.data
+        return kernel("numba_huffman", *variant)(*inputs, *counts, values.ctypes.data, spans, *rest)
 
 
 def _with_coded_data(layout: Layout) -> Iterator[tuple[Segment, memoryview]]:
@@ -178,6 +184,7 @@ def _with_coded_data(layout: Layout) -> Iterator[tuple[Segment, memoryview]]:
         yield segment, memoryview(layout.data)[start : end if segment.marker == SOS else start]
 
 
+@lru_cache(maxsize=16)
 def _lookup_table(definition: bytes, is_ac: bool) -> np.ndarray:
     """A Huffman table as the reading kernel takes it. Zero stands for no code."""
     lengths = np.arange(1, 17).repeat(list(definition[:16]))
