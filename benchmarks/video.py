@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import Interpolation
 from PIL import Image
 
 from modeling_wblut.adjust import shift_white
@@ -27,8 +28,7 @@ from .timing import print_table, race
 Correct = Callable[[np.ndarray], np.ndarray]  # on a clip, as (frames, H, W, 3) uint8
 WIDTH, HEIGHT, FPS = 256, 192, 30
 BLUE, ORANGE = (shift_white(identity_lut(17), mireds, 0) for mireds in (-100, 100))
-_EXACT = av.video.reformatter.Interpolation
-_EXACT = _EXACT.BILINEAR | _EXACT.ACCURATE_RND | _EXACT.FULL_CHR_H_INT
+_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
 def held(picture: np.ndarray, count: int) -> np.ndarray:

@@ -3,8 +3,10 @@
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
@@ -14,6 +16,7 @@ from av.stream import Disposition
 from ..errors import WBLUTError
 from ..media.spaces import from_cicp
 from .frame import Display, Frame
+from .structure import is_whole
 from .ycbcr import UNSPECIFIED
 
 # Not playlists and the like, which would have FFmpeg read other files or the network.
@@ -21,7 +24,6 @@ _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,mxf,asf,flv"
 MAX_PIXELS = 8192 * 8192
 SAMPLE_FRAMES = 32
 _SEEK_BEYOND = 20  # seconds: a shorter clip may have a single key frame
-_MISSING_END = 0.5  # seconds
 # The signs of a display matrix's a, b, c and d, for each EXIF orientation.
 _ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4}
 _ORIENTATIONS |= {(0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
@@ -60,15 +62,19 @@ class Clip:
             raise WBLUTError(f"its frames are {stream.width}×{stream.height}, over the limit of {MAX_PIXELS:,} pixels")
         self.codec: str = stream.codec_context.codec.canonical_name
         self.is_quicktime = container.format.name.startswith("mov")
-        self.rate = stream.guessed_rate or stream.average_rate or 25
+        self._is_avi = container.format.name == "avi"
+        self.rate = Fraction(stream.guessed_rate or stream.average_rate or 25)
+        self.time_base = cast(Fraction, stream.time_base)
         self.duration = (container.duration or 0) / av.time_base
         self._start = (container.start_time or 0) / av.time_base
         self._reached = self._start
         self._decoder = _decoder_for(stream, self.codec)
         if self.is_quicktime and len(entries := stream.index_entries):
             last = entries[len(entries) - 1]
-            if last.pos + last.size > container.size:
+            if last.pos + last.size > path.stat().st_size:
                 raise WBLUTError("the video is truncated")
+        if not is_whole(path, container.format.name):
+            raise WBLUTError("the video is truncated or damaged")
 
         self._items = self._read()
         self._head: list[av.Packet | av.VideoFrame] = []
@@ -89,14 +95,17 @@ class Clip:
 
     def __iter__(self) -> Iterator[av.Packet | Frame]:
         """The video's frames, with rising timestamps, and between them the packets of the other streams."""
-        step, last = max(1, round(1 / (self.rate * self.stream.time_base))), None
+        step, last = max(1, round(1 / (self.rate * self.time_base))), None
+        # An AVI stores only the times of decoding, by which reordered frames all come late.
+        delay = (self.first.dts or 0) - (self.stream.start_time or 0)
         for item in chain(self._head, self._items):
             if isinstance(item, av.Packet):
                 yield item
                 continue
-            pts = item.best_effort_timestamp
+            pts = (None if item.dts is None else item.dts - delay) if self._is_avi else item.best_effort_timestamp
             item.pts = last = (pts or 0) if last is None else last + step if pts is None else max(pts, last + 1)
-            item.time_base = self.stream.time_base
+            item.time_base = self.time_base
+            self._trim(item, self.stream)
             yield Frame(item, self.display)
 
     def frames(self) -> Iterator[Frame]:
@@ -105,6 +114,10 @@ class Clip:
     def poster(self) -> Frame:
         """The first frame, without using up the pass."""
         return Frame(self.first, self.display)
+
+    def cover(self, stream: av.stream.Stream) -> bytes:
+        """The file of a cover picture, which FFmpeg gives as the first packet of a stream."""
+        return b"".join(bytes(item) for item in self._head if isinstance(item, av.Packet) and item.stream is stream)
 
     def seconds_to(self, frame: Frame) -> float:
         return frame.decoded.time - self._start
@@ -122,47 +135,41 @@ class Clip:
         yield self.poster()
         for index in range(1, SAMPLE_FRAMES):
             with self._reading():
-                self.container.seek(int((self._start + index * spacing) / self.stream.time_base), stream=self.stream)
+                self.container.seek(int((self._start + index * spacing) / self.time_base), stream=self.stream)
             self._decoder.flush_buffers()
-            if frame := next((item for item in self._read(whole=False) if isinstance(item, av.VideoFrame)), None):
-                yield Frame(frame, self.display)
+            if key := next((item for item in self._read() if isinstance(item, av.VideoFrame)), None):
+                yield Frame(key, self.display)
 
-    def _read(self, whole: bool = True) -> Iterator[av.Packet | av.VideoFrame]:
+    def _read(self) -> Iterator[av.Packet | av.VideoFrame]:
         has_begun = False  # a recording may start among frames that nothing can decode
         with self._reading():
             for packet in self.container.demux():
-                if packet.pts is not None:
-                    self._reached = max(self._reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
                 if packet.stream is not self.stream:
-                    if packet.size and self._trim(packet):
+                    is_cut_off = (
+                        packet.stream.type == "audio" and not self._trim(packet, packet.stream) and packet.is_discard
+                    )
+                    if packet.size and not is_cut_off:
                         yield packet
                 elif packet.size and (has_begun := has_begun or packet.is_keyframe):
                     yield from self._decode(packet)
             yield from self._decode(None)
-        if whole and self._reached < self._stated_end() - _MISSING_END:
-            raise WBLUTError(f"the video is truncated: it ends at {self._reached:.1f} of {self._stated_end():.1f} s")
 
-    def _trim(self, packet: av.Packet) -> bool:
-        """End a sound packet where the file's edit list does. False if all of it lies beyond."""
-        stream = packet.stream
-        if not (self.is_quicktime and stream.type == "audio" and stream.duration and packet.pts is not None):
+    def _trim(self, item: av.Packet | av.VideoFrame, stream: av.stream.Stream) -> bool:
+        """End a frame or packet where the file's edit list does. False if all of it lies beyond."""
+        if not (self.is_quicktime and stream.duration and item.pts is not None):
             return True
-        left = (stream.start_time or 0) + stream.duration - packet.pts
+        left = (stream.start_time or 0) + stream.duration - item.pts
         if left > 0:
-            packet.duration = min(packet.duration or 0, left)
-        return left > 0 or not packet.is_discard
+            item.duration = min(item.duration or 0, left)
+        return left > 0
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        if packet is not None and packet.pts is not None:
+            self._reached = float(packet.pts * packet.time_base)
         frames = self._decoder.decode(packet)
         if any(frame.is_corrupt for frame in frames) or (packet is not None and packet.is_corrupt):
             raise self._damaged()
         return frames
-
-    def _stated_end(self) -> float:
-        """Where the header says that the file ends, for the containers that state it."""
-        if self.container.format.name == "avi":
-            return float(self.stream.frames * self.stream.time_base)
-        return self.duration if self.container.format.name.startswith("matroska") else -np.inf
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

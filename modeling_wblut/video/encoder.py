@@ -2,12 +2,17 @@
 
 import io
 import os
+import re
 import struct
 from contextlib import suppress
+from fractions import Fraction
+from typing import cast
 
 import av
 from av.codec.context import Flags
 from av.container import OutputContainer
+from av.video.frame import PictureType
+from av.video.reformatter import VideoReformatter
 
 from ..errors import WBLUTError
 from .clip import Clip
@@ -31,6 +36,7 @@ _KEPT = (*_ENCODERS, *_QUANTIZED, *_LOSSLESS, "dnxhd", "cfhd", "dvvideo")
 # The default CRF, and the coarsest quantiser allowed with it: CRF alone lets grain and fast motion fall under 40 dB.
 _QUALITY = {"h264": (17, 20), "hevc": (17, 20), "av1": (12, 12), "vp9": (10, 10), "vp8": (4, 8)}
 _PRORES_TAGS = ("apco", "apcs", "apcn", "apch", "ap4h", "ap4x")  # in the order of the encoder's profiles
+_SITINGS = {b"\1\1": "topleft", b"\1\2": "left", b"\2\1": "top", b"\2\2": "center"}
 _KEY_FRAME_SECONDS = 2
 
 
@@ -49,30 +55,31 @@ def add_encoder(output: OutputContainer, clip: Clip, encoding: Encoding, dropped
     format = _pixel_format(name, first.format)
     if format.components[0].bits < first.format.components[0].bits and not codec == clip.codec == "prores":
         dropped.append(f"{first.format.components[0].bits}-bit depth")  # ProRes 4444 decodes to 12 bits, from any
-    if has_alpha(first.format) and not has_alpha(format):
+    if has_alpha(first.format) and (not has_alpha(format) or (codec in ("vp8", "vp9") and container == "mp4")):
         dropped.append("transparency")
 
-    # These encoders count time in frames, or in 16 bits.
-    time_base = 1 / clip.rate if codec in _QUANTIZED and source.time_base.denominator > 65535 else source.time_base
-    stream = output.add_stream(name, clip.rate, time_base=time_base, width=first.width, height=first.height)
-    context = stream.codec_context
+    time_base = 1 / clip.rate if codec in _QUANTIZED else source.time_base  # these encoders can only count frames
+    stream = cast(av.VideoStream, output.add_stream(name, clip.rate, time_base=time_base))
+    stream.time_base, context = source.time_base, stream.codec_context
+    context.width, context.height = first.width, first.height
     context.pix_fmt, context.thread_type = format.name, "AUTO"
-    context.options = _options(codec, clip, encoding, format)
+    context.options = _options(codec, clip, encoding, format) | _chroma_siting(source)
+    if container == "avi" or codec in _QUANTIZED:  # neither has a place for the times of reordered frames
+        context.max_b_frames = 0
     context.color_primaries, context.color_trc = first.color_primaries, first.color_trc
     context.colorspace, context.color_range = first.colorspace, first.color_range
     if format.is_rgb != (first.format.is_rgb or first.format.has_palette):
         context.colorspace, context.color_range = (RGB, FULL_RANGE) if format.is_rgb else (BT709, 1)
     if source.sample_aspect_ratio:
         context.sample_aspect_ratio = source.sample_aspect_ratio
-    if first.interlaced_frame:
-        context.field_order = source.codec_context.field_order
-        if codec in ("h264", "mpeg2video", "mpeg4", "prores", "dnxhd"):
-            context.flags |= Flags.interlaced_dct | Flags.interlaced_me
+    context.field_order = source.codec_context.field_order
+    if first.interlaced_frame and codec in ("h264", "mpeg2video", "mpeg4", "prores", "dnxhd"):
+        context.flags |= Flags.interlaced_dct | Flags.interlaced_me
     if codec == "hevc" and container in ("mp4", "mov"):
         context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default, hev1
     if clip.matrix is not None:
         if container in ("mp4", "mov", "3gp", "matroska", "webm"):
-            stream.set_display_matrix(clip.matrix)
+            stream.set_display_matrix(clip.matrix.tolist())
         elif clip.display.orientation != 1:
             raise WBLUTError(f"{container} cannot hold the video's rotation: choose a .mp4, .mov or .mkv file")
     if codec not in ("h264", "hevc", "av1") and _hdr10(clip, codec):
@@ -85,6 +92,42 @@ def add_encoder(output: OutputContainer, clip: Clip, encoding: Encoding, dropped
     return stream
 
 
+class Feed:
+    """Gives an encoder its frames, and its packets the frames' times."""
+
+    def __init__(self, stream: av.VideoStream, time_base: Fraction) -> None:
+        self._stream, self._time_base, self._reformatter = stream, time_base, VideoReformatter()
+        self._counts_frames, self._frames = stream.codec_context.time_base != time_base, 0
+        self._times: dict[int | None, tuple[int | None, int]] = {}  # encoders do not pass durations on
+        self.has_scaled = False
+
+    def encode(self, frame: av.VideoFrame | None) -> list[av.Packet]:
+        """None ends the video."""
+        packets = self._stream.encode(None if frame is None else self._prepared(frame))
+        for packet in packets:
+            packet.pts, packet.duration = self._times.pop(packet.pts, (packet.pts, 0))
+            # x265 makes up the times of decoding if it gets too few frames to reorder.
+            if self._counts_frames or (frame is None and self._frames <= 2):
+                packet.dts, packet.time_base = packet.pts, self._time_base
+        return packets
+
+    def _prepared(self, frame: av.VideoFrame) -> av.VideoFrame:
+        context, times = self._stream.codec_context, (frame.pts, frame.duration)
+        is_scaled = (frame.width, frame.height) != (context.width, context.height)
+        self.has_scaled |= is_scaled
+        if is_scaled or frame.format.name != context.pix_fmt:
+            matrix = context.colorspace if frame.format.is_rgb and context.colorspace == BT709 else None
+            frame = self._reformatter.reformat(
+                frame, context.width, context.height, context.pix_fmt, None, matrix, dst_color_range=context.color_range
+            )
+        frame.pict_type = PictureType.NONE  # or the encoder would copy the source's frame types
+        if self._counts_frames:
+            frame.pts, frame.time_base = self._frames, context.time_base
+        self._frames += 1
+        self._times[frame.pts] = times
+        return frame
+
+
 def _fits(codec: str, output: OutputContainer) -> bool:
     container = output.format.name
     if container == "mpegts":  # it takes anything, as private data that no player reads
@@ -93,6 +136,16 @@ def _fits(codec: str, output: OutputContainer) -> bool:
         trial.add_stream(_ENCODERS.get(codec, codec))
         return container != "mov" or codec not in ("vp8", "vp9", "av1")
     return False
+
+
+def _chroma_siting(source: av.VideoStream) -> dict[str, str]:
+    """PyAV does not tell where the chroma samples lie, but a Matroska header written for the stream does."""
+    header = io.BytesIO()
+    with suppress(ValueError, av.FFmpegError), av.open(header, "w", "matroska") as trial:
+        trial.add_stream_from_template(source, opaque=True)
+        trial.start_encoding()
+    found = re.search(rb"\x55\xb7\x81([\1\2])\x55\xb8\x81([\1\2])", header.getvalue())
+    return {"chroma_sample_location": _SITINGS[found[1] + found[2]]} if found else {}
 
 
 def _pixel_format(encoder: str, source: av.VideoFormat) -> av.VideoFormat:
@@ -123,7 +176,14 @@ def _options(codec: str, clip: Clip, encoding: Encoding, format: av.VideoFormat)
         options |= {"cpu-used": 8 - effort, "qmin": 0, "b": "1G" if codec == "vp8" else 0, "auto-alt-ref": 0}
         options |= {"row-mt": 1} if codec == "vp9" else {}
     elif codec in _QUANTIZED:
-        options = {"qmin": 1, "qmax": 1 if codec == "mjpeg" else 2, "b": "200M", "bt": "200M", "strict": "unofficial"}
+        options = {
+            "qmin": 1,
+            "qmax": 1 if codec == "mjpeg" else 2,
+            "flags": "+qscale",
+            "b": "50M",
+            "bt": "50M",
+            "strict": "unofficial",
+        }
     elif codec == "prores":
         tag = clip.stream.codec_tag if clip.codec == "prores" else ""
         profile = _PRORES_TAGS.index(tag) if tag in _PRORES_TAGS else 4 if "444" in format.name else 3

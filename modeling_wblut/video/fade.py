@@ -17,8 +17,8 @@ _LATTICE = 33
 class Veil:
     """Follows how much white lies over a shot: 0 to 1.
 
-    In a fade every tone's distance from white shrinks by one factor, as it does not when a light is turned up or
-    the camera moves. Tones are compared by rank, so the scene may move meanwhile.
+    In a fade every tone's distance from white shrinks by one factor, and contrast with it. That is not so when a
+    light is turned up or the camera moves. Tones are compared by rank, so the scene may move meanwhile.
     """
 
     def __init__(self, cells: np.ndarray) -> None:
@@ -33,7 +33,8 @@ class Veil:
         if is_clear.sum() > len(_QUANTILES):
             ratios = darkness[is_clear] / self._unveiled[is_clear]
             amount = float(1 - np.median(ratios))
-            self.amount = max(0.0, min(amount, 3 * amount - 2 * float(np.ptp(ratios))))
+            flattening = float(1 - (np.ptp(darkness) + 1) / (np.ptp(self._unveiled) + 1))
+            self.amount = max(0.0, min(amount, 3 * amount - 2 * float(np.ptp(ratios)), 3 * flattening))
         if self.amount <= before:  # what does not go on fading is the scene itself
             self._unveiled += -expm1(-seconds / _FORGET_SECONDS) * (darkness - self._unveiled)
         if not self.amount:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import av
 import numpy as np
@@ -73,9 +74,8 @@ class Frame:
 
     def _planes(self) -> list[np.ndarray]:
         dtype = np.dtype(np.uint8 if self._bits == 8 else np.uint16)
-        return [
-            np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] for plane in self.decoded.planes[:3]
-        ]
+        planes: tuple[Any, ...] = self.decoded.planes[:3]
+        return [np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] for plane in planes]
 
     @cached_property
     def _sketch(self) -> np.ndarray:

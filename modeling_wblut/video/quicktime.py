@@ -1,7 +1,7 @@
-"""Carry over what FFmpeg leaves out between MOV and MP4 files: the camera's metadata, and tracks that it does not know.
+"""Carry over what FFmpeg drops between MOV and MP4 files: the camera's metadata, and tracks that it does not know.
 
-The new file has its `moov` box last, and the source's track ids and time scale. So boxes can be moved into it
-unchanged, and only the offsets of an added track's chunks need mending (ISO/IEC 14496-12).
+The new file has its `moov` box last, the source's track ids and, if tracks are added, the source's time scale. So boxes
+can move into it unchanged, and only the offsets of an added track's chunks need mending (ISO/IEC 14496-12).
 """
 
 import os

@@ -5,20 +5,19 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
 from av.container import OutputContainer
 from av.stream import Stream
-from av.video.frame import PictureType
-from av.video.reformatter import VideoReformatter
 
 from ..correction import Picture
 from ..errors import WBLUTError
 from ..kernels.pool import map_ordered
 from ..media.atomic import open_atomic
 from .clip import Clip, is_cover
-from .encoder import add_encoder
+from .encoder import Feed, add_encoder
 from .encoding import CONTAINERS, Encoding
 from .frame import Frame
 from .quicktime import Movie
@@ -36,6 +35,7 @@ _LOST = {
 _LOST |= {"ICC_PROFILE": "the ICC profile", "S12M_TIMECODE": "timecodes inside the frames"}
 _IN_HEADER = {"SPHERICAL": "the 360° projection", "STEREO3D": "the stereo layout"}
 _IN_HEADER |= {"AMBIENT_VIEWING_ENVIRONMENT": "the HDR viewing environment"}
+_PLAIN_LAYOUTS = {"1 channels": "mono", "2 channels": "stereo"}  # MP4 must name the speakers of PCM sound
 _STALE_TAGS = ("bps", "duration", "number_of_", "_statistics_", "encoder")  # of the old video stream, in Matroska
 
 
@@ -58,6 +58,11 @@ def transcode(clip: Clip, target: Path, luts: Luts, encoding: Encoding) -> list[
             streams, grafts = _add_streams(output, clip, movie, encoding, dropped)
             if dropped and target.exists() and target.samefile(clip.path):
                 raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(dropped)}. Use -o")
+            # Edit lists count in this unit. A grafted track brings its own along.
+            if container in _QUICKTIME:
+                ticks = clip.time_base.denominator
+                timescale = movie.timescale if movie and grafts else ticks * -(-10000 // ticks)
+                output.container_options["movie_timescale"] = str(timescale)
             _start(output)
             notes = _write_packets(clip, output, streams, luts)
         if movie:
@@ -78,7 +83,7 @@ def _lost_data(clip: Clip, movie: Movie | None) -> list[str]:
 def _muxer(partial: Path, target: Path, clip: Clip, movie: Movie | None) -> Iterator[OutputContainer]:
     container, options = CONTAINERS[target.suffix.lower()], {}
     if movie:
-        options = {"movie_timescale": str(movie.timescale), "use_stream_ids_as_track_ids": "1", "write_tmcd": "0"}
+        options = {"use_stream_ids_as_track_ids": "1", "write_tmcd": "0"}
     elif container == "mpegts":
         options = {"mpegts_m2ts_mode": str(int(target.suffix.lower() != ".ts"))}
     with av.open(
@@ -102,14 +107,20 @@ def _add_streams(
             stream: Stream = add_encoder(output, clip, encoding, dropped)
         elif movie and is_cover(source):  # it lies in the metadata
             continue
+        elif is_cover(source) and output.format.name == "matroska":
+            name, kind = source.metadata.get("filename"), "png" if source.name == "png" else "jpeg"
+            output.add_attachment(name or f"cover.{kind}", f"image/{kind}", clip.cover(source))
+            continue
         elif movie and not movie.is_fragmented and (is_unknown or source.type == "subtitle"):
             grafts.append(source.id)
             continue
         elif _fits(source, output.format.name):
             stream = output.add_stream_from_template(source, opaque=True)
+            if isinstance(stream, av.AudioStream) and stream.layout.name in _PLAIN_LAYOUTS:
+                stream.layout = av.AudioLayout(_PLAIN_LAYOUTS[stream.layout.name])
         elif source.type == "audio" and not is_unknown:
             name = source.codec_context.codec.canonical_name
-            raise WBLUTError(f"{output.format.name} cannot hold its {name} sound: choose a .mkv or .mov file")
+            raise WBLUTError(f"{output.format.name} cannot hold its {name} sound: choose a .mkv file")
         else:
             dropped.append(f"track {source.index} ({'cover picture' if is_cover(source) else source.type})")
             continue
@@ -126,7 +137,7 @@ def _add_streams(
 
 def _fits(source: Stream, container: str) -> bool:
     """Whether a stream can be copied into a kind of file. Only writing a header tells."""
-    if source.type == "data" and container != "mpegts":
+    if (source.type == "data" and container != "mpegts") or (is_cover(source) and container != "mp4"):
         return False
     with suppress(ValueError, av.FFmpegError), av.open(io.BytesIO(), "w", container) as trial:
         trial.add_stream_from_template(source, opaque=True).metadata.update(source.metadata)
@@ -157,38 +168,17 @@ def _corrected(clip: Clip, luts: Luts) -> Iterator[av.Packet | av.VideoFrame]:
 
 
 def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Stream], luts: Luts) -> list[str]:
-    video = streams[clip.stream.index]
-    context, reformatter = video.codec_context, VideoReformatter()
-    durations: dict[int, int] = {}  # encoders do not pass these on, and the last one is the clip's end
-    notes = {f"video track {one.index} is copied uncorrected": None for one in clip.container.streams.video
-             if one is not clip.stream and one.index in streams and not is_cover(one)}  # fmt: skip
-
-    def encode(frame: av.VideoFrame | None) -> None:
-        packets = video.encode(frame)
-        if frame is not None:
-            durations[frame.pts] = frame.duration
-        for packet in packets:
-            packet.duration = durations.pop(packet.pts, 0)
-            output.mux(packet)
-
-    for frame in _corrected(clip, luts):
-        if isinstance(frame, av.Packet):
-            if frame.stream.index in streams:
-                frame.stream = streams[frame.stream.index]
-                output.mux(frame)
-            continue
-        if (frame.width, frame.height) != (context.width, context.height):
-            notes[f"its frames change size, and are all scaled to {context.width}×{context.height}"] = None
-        if frame.format.name != context.pix_fmt or (frame.width, frame.height) != (context.width, context.height):
-            # FFmpeg's scaler numbers BT.709 and BT.2020 as H.273 does, and takes the rest for BT.601.
-            tags = {"dst_colorspace": context.colorspace} if frame.colorspace != context.colorspace else {}
-            frame = reformatter.reformat(
-                frame, context.width, context.height, context.pix_fmt, dst_color_range=context.color_range, **tags
-            )
-        frame.pict_type = PictureType.NONE  # or the encoder would copy the source's frame types
-        encode(frame)
-    encode(None)
-    return list(notes)
+    others = [one for one in clip.container.streams.video if one is not clip.stream and not is_cover(one)]
+    notes = [f"video track {one.index} is copied uncorrected" for one in others if one.index in streams]
+    feed = Feed(cast(av.VideoStream, streams[clip.stream.index]), clip.time_base)
+    for item in _corrected(clip, luts):
+        if isinstance(item, av.VideoFrame):
+            output.mux(feed.encode(item))
+        elif item.stream.index in streams:
+            item.stream = streams[item.stream.index]
+            output.mux(item)
+    output.mux(feed.encode(None))
+    return notes + ["its frames change size, and are all scaled to the first one's"] * feed.has_scaled
 
 
 @contextmanager
