@@ -1,8 +1,12 @@
 """The model's configuration."""
 
+import os
+from collections.abc import Sequence
 from typing import Any
 
 from transformers import PreTrainedConfig
+
+from .export_hub import save_companions
 
 CHOICES = {
     "encoder": ("hybrid", "histogram", "paper"),
@@ -23,6 +27,7 @@ class WBLUTConfig(PreTrainedConfig):
         lut_space: The colour space that the basis LUTs map to itself, "rgb" or "lab".
         fusion: "plain" is Eq. 1. "residual" adds a gated blend to the identity, and keeps black, white and greyscale
             pictures as they are.
+        gate_logits: With residual fusion, the log odds of a cast at which correcting starts, and is at full strength.
         head_size: Hidden width of the weight generator.
         projection_size: Width of the features that the triplet loss compares.
     """
@@ -37,6 +42,7 @@ class WBLUTConfig(PreTrainedConfig):
         lut_size: int = 9,
         lut_space: str = "rgb",
         fusion: str = "residual",
+        gate_logits: Sequence[float] = (0.0, 2.0),
         head_size: int = 256,
         projection_size: int = 128,
         **kwargs: Any,
@@ -47,6 +53,7 @@ class WBLUTConfig(PreTrainedConfig):
         self.lut_size = lut_size
         self.lut_space = lut_space
         self.fusion = fusion
+        self.gate_logits = list(gate_logits)
         self.head_size = head_size
         self.projection_size = projection_size
         for name, choices in CHOICES.items():
@@ -54,6 +61,13 @@ class WBLUTConfig(PreTrainedConfig):
                 raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
         if num_luts < 1 or lut_size < 2:
             raise ValueError("num_luts must be at least 1 and lut_size at least 2")
+        if len(gate_logits) != 2 or gate_logits[0] >= gate_logits[1]:
+            raise ValueError("gate_logits must be two rising numbers")
         if thumbnail_size < 64 or thumbnail_size % 32:
             raise ValueError("thumbnail_size must be a multiple of 32, from 64 up")
         super().__init__(**kwargs)
+
+    def save_pretrained(self, save_directory: str | os.PathLike, push_to_hub: bool = False, **kwargs: Any) -> None:
+        """Also saves the image processor, and the code of a model that came from a Hub repository."""
+        save_companions(self, save_directory)
+        super().save_pretrained(save_directory, push_to_hub, **kwargs)

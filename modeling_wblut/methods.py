@@ -1,7 +1,6 @@
 """The methods that a user can name, each loaded with no more than it needs."""
 
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -62,12 +61,10 @@ def _load_checkpoint(model: str, device: str) -> Method:
     except (RuntimeError, AssertionError, ImportError) as error:  # which one depends on the device type
         raise WBLUTError(f"device {device} cannot be used: {_first_line(error)}") from error
     try:
-        loaded, report = cast(tuple, WBLUTModel.from_pretrained(model, output_loading_info=True))
+        loaded = WBLUTModel.from_pretrained(model)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         problem = "cannot be loaded" if Path(model).is_dir() else "is not a folder, and failed as a Hub id"
         raise WBLUTError(f"model {model} {problem}: {_first_line(error)}") from error
-    if report["missing_keys"]:  # transformers would go on with random weights
-        raise WBLUTError(f"model {model} is not a wblut checkpoint: {len(report['missing_keys'])} weights are missing")
     return loaded.to(device)
 
 

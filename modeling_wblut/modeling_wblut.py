@@ -14,6 +14,8 @@ from .color import lab_to_srgb, srgb_to_lab
 from .configuration_wblut import WBLUTConfig
 from .correction import correct_images
 from .encoders import ENCODERS
+from .errors import WBLUTError
+from .export_hub import push_repository
 from .histogram import extremes
 from .lookup import apply_lut
 from .thumbnail import thumbnail_batch
@@ -32,6 +34,7 @@ class WBLUTOutput(ModelOutput):
         lut: (B, M, M, M, 3), each picture's correction from sRGB to sRGB in 0..1, indexed [blue, green, red].
         weights: (B, N), the share of each basis LUT.
         fused_lut: (B, M, M, M, 3), the blend in the model's own colour space and before clipping, for regularisers.
+        cast_logit: (B,), the log odds that a picture has a cast at all. Only with residual fusion.
         projection: (B, projection_size), the features that the triplet loss compares. Only in training mode.
     """
 
@@ -39,6 +42,7 @@ class WBLUTOutput(ModelOutput):
     lut: Tensor | None = None
     weights: Tensor | None = None
     fused_lut: Tensor | None = None
+    cast_logit: Tensor | None = None
     projection: Tensor | None = None
 
 
@@ -123,6 +127,18 @@ class WBLUTModel(PreTrainedModel):
                 init.ones_(module.running_var)
                 init.zeros_(module.num_batches_tracked)
 
+    @classmethod
+    def from_pretrained(cls, source: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
+        """Load a folder or Hub id. Missing weights are an error, where transformers would go on with random ones."""
+        model, report = super().from_pretrained(source, *args, output_loading_info=True, **kwargs)
+        if (missing := report["missing_keys"]) and not kwargs.get("ignore_mismatched_sizes"):
+            raise WBLUTError(f"model {source} is not a wblut checkpoint: {len(missing)} weights are missing")
+        return (model, report) if output_loading_info else model
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
+        """Upload a complete repository, as `wblut export` writes it. See `export_hub.push_repository`."""
+        return push_repository(self, repo_id, **options)
+
     @property
     def thumbnail_size(self) -> int:
         return self.config.thumbnail_size
@@ -134,14 +150,20 @@ class WBLUTModel(PreTrainedModel):
         # Half precision is too coarse for colours.
         with torch.autocast(thumbnails.device.type, enabled=False):
             weights = self.weight_generator(features.to(self.dtype)).flatten(1).float()
+            cast_logit = None
             if self.bases.residual:
-                # The gate lets the model say "already right" without having to zero every weight.
-                low, high = extremes(thumbnails)
-                chroma = (high - low).amax((2, 3))
-                coloured = (chroma / _GREYSCALE_CHROMA - 1).clamp(0, 1)
-                weights = weights[:, 1:] * weights[:, :1].sigmoid() * coloured
+                cast_logit, weights = weights[:, 0], weights[:, 1:]
+                if not self.training:  # the weights learn the best guess for every picture, however unsure
+                    weights = weights * self._gate(thumbnails, cast_logit)[:, None]
             fused, lut = self.bases(weights)
-        return WBLUTOutput(lut=lut, weights=weights, fused_lut=fused, projection=projection)
+        return WBLUTOutput(lut=lut, weights=weights, fused_lut=fused, cast_logit=cast_logit, projection=projection)
+
+    def _gate(self, thumbnails: Tensor, cast_logit: Tensor) -> Tensor:
+        """From 0 for a picture that is greyscale or probably right already, to 1 for one that surely has a cast."""
+        low, high = extremes(thumbnails)
+        coloured = ((high - low).amax((1, 2, 3)) / _GREYSCALE_CHROMA - 1).clamp(0, 1)
+        start, end = self.config.gate_logits
+        return ((cast_logit - start) / (end - start)).clamp(0, 1) * coloured
 
     def forward(self, pixel_values: Tensor, samples: Tensor | None = None) -> WBLUTOutput:
         """Correct (B, 3, H, W) sRGB pictures in 0..1, of any size.

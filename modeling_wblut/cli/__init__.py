@@ -11,7 +11,7 @@ from ..batch import UsageError
 from ..batch.text import printable
 from ..errors import WBLUTError
 from ..kernels import on_compile
-from . import apply, correct, estimate, evaluate, fit, info, lut
+from . import apply, correct, estimate, evaluate, export, fit, info, lut
 
 COMMANDS = {
     "correct": correct,
@@ -20,6 +20,7 @@ COMMANDS = {
     "apply": apply,
     "evaluate": evaluate,
     "fit": fit,
+    "export": export,
     "info": info,
 }
 

@@ -1,0 +1,98 @@
+"""`pipeline("white-balance")`."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import ExifTags, Image, ImageOps
+from torch.utils.data import DataLoader, Dataset, Subset
+from transformers import Pipeline
+from transformers.image_utils import load_image
+from transformers.pipelines.pt_utils import PipelineDataset
+
+TASK = "white-balance"
+_ONE_IMAGE = (str, os.PathLike, bytes, Mapping, Image.Image, np.ndarray, torch.Tensor)
+
+
+class WhiteBalancePipeline(Pipeline):
+    """Corrects the white balance of images at their full size.
+
+    A path, a URL, a file's bytes, a PIL image or a data set's row gives an upright PIL image; an array or tensor gives
+    its own kind. A list gives a list, and a data set or other iterable gives an iterator. The keyword arguments are
+    `batch_size`, `num_workers`, and the controls of `WBLUTModel.correct`.
+    """
+
+    # `correct` makes its own thumbnails, so any checkpoint folder will do.
+    _load_image_processor = _load_processor = _load_video_processor = False
+    _load_feature_extractor = _load_tokenizer = False
+
+    def __call__(self, inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if isinstance(inputs, list | tuple):
+            return super().__call__(list(inputs), **kwargs) if inputs else []
+        if not isinstance(inputs, (*_ONE_IMAGE, Dataset)) and isinstance(inputs, Iterable):
+            # The base class streams only torch's data sets and generators.
+            inputs = Subset(inputs, range(len(inputs))) if _is_indexed(inputs) else (item for item in inputs)  # type: ignore[arg-type]
+        return super().__call__(inputs, **kwargs)
+
+    def _sanitize_parameters(self, **controls: Any) -> tuple[dict, dict, dict]:
+        for loading_option in ("local_files_only", "code_revision"):  # `pipeline` passes these on
+            controls.pop(loading_option, None)
+        if controls.get("like") is not None:
+            controls["like"] = _open(controls["like"])
+        return {}, controls, {}
+
+    def preprocess(self, input_: Any, **_: Any) -> Any:
+        return _open(input_)
+
+    def _forward(self, images: Any, **controls: Any) -> Any:  # type: ignore[override]
+        return self.model.correct(images, **controls)
+
+    def postprocess(self, model_outputs: Any, **_: Any) -> Any:
+        return model_outputs
+
+    def get_iterator(  # type: ignore[override]
+        self, inputs: Any, num_workers: int, batch_size: int, _: dict, controls: dict, __: dict
+    ) -> Iterator[Any]:
+        """Batches are plain lists: the base class would pad images of different sizes into one tensor."""
+        if _is_indexed(inputs):
+            images = iter(
+                DataLoader(PipelineDataset(inputs, _open, {}), None, num_workers=num_workers, collate_fn=_as_it_is)
+            )
+        else:
+            images = map(_open, inputs)  # type: ignore[assignment]
+        while batch := list(islice(images, None if controls.get("series") else batch_size)):
+            yield from self.forward(batch, **controls)
+
+
+def _is_indexed(inputs: Any) -> bool:
+    return hasattr(inputs, "__len__") and hasattr(inputs, "__getitem__")
+
+
+def _as_it_is(image: Any) -> Any:
+    return image
+
+
+def _open(source: Any) -> Any:
+    if isinstance(source, Mapping):
+        source = _image_of(source)
+    if isinstance(source, str) and source.startswith(("http://", "https://")):
+        return load_image(source)
+    if isinstance(source, str | os.PathLike | bytes):
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as file:
+            return ImageOps.exif_transpose(file)
+    if isinstance(source, Image.Image) and source.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        return ImageOps.exif_transpose(source)
+    return source
+
+
+def _image_of(row: Mapping[str, Any]) -> Any:
+    if set(row) == {"bytes", "path"}:  # an image that `datasets` has not decoded
+        return row["bytes"] or row["path"]
+    names = ["image"] if "image" in row else [name for name, value in row.items() if isinstance(value, Image.Image)]
+    if len(names) != 1:
+        raise ValueError(f"cannot tell which of the columns {', '.join(row)} to correct: pass dataset[COLUMN]")
+    return _open(row[names[0]])

@@ -1,0 +1,146 @@
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from gray_world import COOL, WARM, scene
+from PIL import Image
+from torch.utils.data import DataLoader
+from transformers import AutoConfig, AutoModel, pipeline
+from transformers.models.auto.image_processing_auto import AutoImageProcessor
+from transformers.pipelines.pt_utils import KeyDataset
+
+from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTImageProcessor, WBLUTModel
+
+IMAGES = [Image.fromarray(scene(cast, size)) for cast, size in [(WARM, (48, 32)), (COOL, (90, 70)), (WARM, (20, 99))]]
+
+
+@pytest.fixture(scope="module")
+def pipe():
+    return pipeline("white-balance", model=DEFAULT_CHECKPOINT, local_files_only=True)
+
+
+@pytest.fixture(scope="module")
+def processor():
+    return AutoImageProcessor.from_pretrained(DEFAULT_CHECKPOINT)
+
+
+@pytest.fixture(scope="module")
+def expected(pipe):
+    fixed = [pipe.model.correct(image) for image in IMAGES]
+    assert fixed[0] != IMAGES[0]
+    return fixed
+
+
+@pytest.fixture
+def rows():
+    return pytest.importorskip("datasets").Dataset.from_dict({"photo": IMAGES, "label": [0, 1, 2]})
+
+
+def assert_same(images, wanted, levels=1):
+    for image, other in zip(images, wanted, strict=True):
+        np.testing.assert_allclose(np.asarray(image, float), np.asarray(other, float), atol=levels)
+
+
+def test_the_auto_classes_find_ours(processor):
+    assert type(AutoConfig.from_pretrained(DEFAULT_CHECKPOINT)) is WBLUTConfig
+    assert type(AutoModel.from_pretrained(DEFAULT_CHECKPOINT)) is WBLUTModel
+    assert type(processor) is WBLUTImageProcessor
+
+
+def test_the_processor_and_model_give_what_correct_gives(pipe, processor, expected):
+    inputs = processor(IMAGES, return_tensors="pt")
+    assert inputs.pixel_values.shape == (3, 3, *(pipe.model.thumbnail_size,) * 2)
+    assert_same(processor.post_process_white_balance(pipe.model(**inputs), IMAGES), expected)
+    with pytest.raises(ValueError, match="3 LUTs for 1 image"):
+        processor.post_process_white_balance(pipe.model(**inputs), IMAGES[0])
+
+
+@pytest.mark.parametrize("do_resize", [True, False])
+def test_the_processor_treats_every_kind_of_image_alike(processor, do_resize):
+    array = np.array(IMAGES[1])
+    tensor = torch.from_numpy(array).permute(2, 0, 1)
+    kinds = [IMAGES[1], IMAGES[1].convert("RGBA"), array * np.uint16(257), array / 255, tensor, tensor[None] / 255]
+    values = processor(kinds, return_tensors="np", do_resize=do_resize).pixel_values
+    assert values.dtype == np.float32 and (values.shape[2:] == (70, 90)) != do_resize
+    assert_same(values, [values[0]] * 6, 1e-5)
+    assert values.mean() == pytest.approx(array.mean() / 255, abs=1e-3)
+
+
+def test_the_processor_refuses_what_is_no_batch(processor):
+    with pytest.raises(ValueError, match="one size"):
+        processor(IMAGES, do_resize=False)
+    with pytest.raises(ValueError, match="no images"):
+        processor([])
+
+
+def test_one_image_of_any_kind(pipe, expected, tmp_path):
+    IMAGES[0].save(path := tmp_path / "photo.png")
+    results = [pipe(one) for one in (path, str(path), path.read_bytes(), IMAGES[0], {"image": str(path)})]
+    assert all(isinstance(result, Image.Image) for result in results)
+    assert_same([*results, pipe(np.array(IMAGES[0]))], [expected[0]] * 6)
+    with pytest.raises(FileNotFoundError, match=r"missing\.jpg"):
+        pipe(str(tmp_path / "missing.jpg"))
+
+
+def test_a_rotated_file_comes_back_upright_with_its_alpha(pipe, expected, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    IMAGES[0].rotate(90, expand=True).convert("RGBA").save(path := tmp_path / "turned.png", exif=exif)
+    with Image.open(path) as opened:
+        for result in pipe([path, opened]):
+            assert result.mode == "RGBA" and 0x0112 not in result.getexif()
+            assert_same([result.convert("RGB")], expected[:1])
+
+
+@pytest.mark.parametrize("options", [{}, {"batch_size": 2}, {"batch_size": 8, "num_workers": 1}])
+def test_lists_and_iterables_of_mixed_sizes(pipe, expected, options):
+    results = pipe(IMAGES, **options)
+    assert isinstance(results, list) and pipe([], **options) == []
+    assert_same(results, expected)
+    assert_same(pipe(iter(IMAGES), **options), expected)
+
+
+def test_a_stream_is_read_only_as_far_as_needed(pipe):
+    source = iter(IMAGES)
+    next(pipe(source))
+    assert len(list(source)) == 2
+
+
+def test_data_sets(pipe, expected, rows):
+    undecoded = rows.cast_column("photo", type(rows.features["photo"])(decode=False))["photo"]
+    for inputs in rows, rows["photo"], KeyDataset(rows, "photo"), rows.to_iterable_dataset(), undecoded:
+        assert_same(pipe(inputs, batch_size=2), expected)
+    with pytest.raises(ValueError, match="which of the columns input, truth"):
+        pipe({"input": IMAGES[0], "truth": IMAGES[0]})
+
+
+def test_controls(pipe, tmp_path):
+    IMAGES[1].save(path := tmp_path / "like.png")
+    assert_same(pipe(IMAGES, strength=0), IMAGES, 0)
+    assert_same(pipe(IMAGES, series=True, tint=20), pipe.model.correct(IMAGES, series=True, tint=20), 0)
+    assert_same(pipe(IMAGES, like=path), pipe.model.correct(IMAGES, like=IMAGES[1]), 0)
+    with pytest.raises(TypeError, match="strenght"):
+        pipe(IMAGES[0], strenght=0.5)
+
+
+@pytest.mark.parametrize(("dtype", "levels"), [(torch.float16, 2), (torch.bfloat16, 6)])
+def test_half_precision(expected, processor, dtype, levels):
+    half = pipeline("white-balance", model=DEFAULT_CHECKPOINT, dtype=dtype)
+    assert half.model.dtype == dtype
+    assert_same(half(IMAGES), expected, levels)
+    assert half.model(**processor(IMAGES).to(dtype)).reconstruction.dtype == dtype
+
+
+def test_pickling(pipe, processor, expected):
+    pipe_again, processor_again = pickle.loads(pickle.dumps((pipe, processor)))
+    assert_same(pipe_again(IMAGES), expected, 0)
+    assert torch.equal(processor_again(IMAGES).pixel_values, processor(IMAGES).pixel_values)
+
+
+def test_in_data_loader_workers(pipe, expected):
+    assert_same(DataLoader(IMAGES, batch_size=None, num_workers=2, collate_fn=pipe, timeout=60), expected)
+
+
+def test_in_datasets_map(pipe, expected, rows):
+    assert_same(rows.map(lambda row: {"fixed": pipe(row["photo"])}, num_proc=2)["fixed"], expected)
