@@ -1,15 +1,12 @@
 """Scene classifiers: (B, 3, S, S) sRGB thumbnails to (B, channels, side, side) features."""
 
-import os
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .histogram import BINS, chroma_histogram, edge_histogram, halve, plain_votes, visibility
-
-X = os.environ.get("X", "").split(",")
+from .histogram import BINS, bin_chroma, chroma_histogram, edge_histogram, halve, plain_votes, rough_light
 
 
 class Encoder(nn.Module):
@@ -91,74 +88,71 @@ class MobileNet(nn.Module):
             return self.layers[5:](features.to(thumbnails.dtype))
 
 
-class HistogramNet(nn.Module):
-    """A CNN on (B, histograms, BINS, BINS). It is not pooled, as where a peak lies is the answer."""
+class HistogramEncoder(Encoder):
+    """Judges by the colours alone: a CNN on histograms, not pooled, as where a peak lies is the answer.
+
+    It sees the picture after a rough balance, so that one scene looks much the same under every cast, and gets that
+    balance's gains beside it.
+    """
 
     channels = 256
 
-    def __init__(self, histograms: int) -> None:
+    def __init__(self, thumbnail_size: int, more_votes: int = 0, more_features: int = 0) -> None:
         super().__init__()
-        self.layers = nn.Sequential(
-            conv_relu(histograms + 2, 32, 3, 2),
+        self.histogram_net = nn.Sequential(
+            conv_relu(8 + more_votes, 32, 3, 2),
             conv_relu(32, 64, 3, 2),
             conv_relu(64, 64, 3),
             conv_relu(64, 96, 3, 2),
-            conv_relu(96, 48, 3),
+            conv_relu(96, 32, 3),
             nn.Flatten(),
-            nn.Linear(48 * (BINS // 8) ** 2, self.channels),
+            nn.Linear(32 * (BINS // 8) ** 2, 192),
             nn.SiLU(),
         )
+        self.gain_net = nn.Sequential(nn.Linear(3, 64), nn.SiLU())
+        self.mixer = nn.Sequential(nn.Linear(192 + 64 + more_features, self.channels), nn.SiLU())
 
-    def forward(self, histograms: Tensor) -> Tensor:
-        axis = torch.linspace(-2, 2, BINS, device=histograms.device)
-        places = torch.stack(torch.meshgrid(axis, axis, indexing="ij")).expand(histograms.shape[0], -1, -1, -1)
-        planes = torch.cat([histograms, places], 1)
-        return self.layers(planes.to(next(self.parameters()).dtype, memory_format=torch.channels_last))
-
-
-class HistogramEncoder(Encoder):
-    """Judges by the colours alone."""
-
-    channels = HistogramNet.channels
-
-    def __init__(self, thumbnail_size: int) -> None:
-        super().__init__()
-        self.histogram_net = HistogramNet(4)
+    def describe(self, balanced: Tensor, votes: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The votes to count, and further features, from the roughly balanced thumbnails."""
+        return votes, []
 
     def forward(self, thumbnails: Tensor) -> Tensor:
-        rgb = thumbnails.float().contiguous()
-        small = rgb if "full" in X else halve(rgb)
-        histograms = [chroma_histogram(small, plain_votes(small)), edge_histogram(rgb)]
-        return self.histogram_net(torch.cat(histograms, 1))[..., None, None]
-
-
-class HybridEncoder(Encoder):
-    """Judges by colours and content: a MobileNet describes the scene, and picks pixels for histograms of its own."""
-
-    channels = HistogramNet.channels + 192
-    attention_maps = 4
-
-    def __init__(self, thumbnail_size: int) -> None:
-        super().__init__()
-        self.backbone = MobileNet()
-        self.attention = nn.Conv2d(MobileNet.channels, self.attention_maps, 1)
-        self.scene = conv_relu(MobileNet.channels, 192)
-        self.histogram_net = HistogramNet(4 + self.attention_maps * ("noatt" not in X))
-        self.dropout = nn.Dropout(0.2)
-
-    def forward(self, thumbnails: Tensor) -> Tensor:
-        content = self.backbone(thumbnails)
         rgb = thumbnails.float().contiguous()
         small = halve(rgb)
         votes = plain_votes(small)
-        if "noatt" not in X:
-            attention = self.attention(content).float().contiguous().sigmoid()
-            attention = F.interpolate(attention, size=small.shape[-1], mode="bilinear")
-            votes = torch.cat([votes, attention * votes[:, :1]], 1)
-        colours = self.histogram_net(torch.cat([chroma_histogram(small, votes), edge_histogram(rgb)], 1))
-        shown = F.avg_pool2d(visibility(small), 8)
+        light = rough_light(small, votes[:, :1])
+        gains = light.mean(1, keepdim=True) / light
+        balanced = rgb * gains
+        # Exact gray is a sign of a correct photo, and only shows before the balance.
+        histograms = [chroma_histogram(small, votes[:, :2])]
+        votes, features = self.describe(balanced, votes)
+        histograms += [chroma_histogram(small * gains, votes), edge_histogram(balanced), bin_chroma(gains)]
+        dtype = self.mixer[0].weight.dtype
+        colours = self.histogram_net(torch.cat(histograms, 1).to(dtype, memory_format=torch.channels_last))
+        with torch.autocast(rgb.device.type, enabled=False):  # half precision is too coarse for colours
+            cast = torch.cat([gains[:, ::2].log() * 8, light[:, 1:2] * 2], 1).flatten(1)
+            parts = [colours, self.gain_net(cast.to(dtype)), *features]
+            return self.mixer(torch.cat([part.to(dtype) for part in parts], 1))[..., None, None]
+
+
+class HybridEncoder(HistogramEncoder):
+    """Judges by content too: a MobileNet describes the scene, and picks the pixels for histograms of its own."""
+
+    def __init__(self, thumbnail_size: int) -> None:
+        super().__init__(thumbnail_size, more_votes=4, more_features=128)
+        self.backbone = MobileNet()
+        self.attention = nn.Conv2d(MobileNet.channels, 4, 1)
+        self.scene = conv_relu(MobileNet.channels, 128)
+        self.dropout = nn.Dropout(0.1)
+
+    def describe(self, balanced: Tensor, votes: Tensor) -> tuple[Tensor, list[Tensor]]:
+        content = self.backbone(balanced.to(self.attention.weight.dtype))
+        usable = votes[:, :1]
+        attention = self.attention(content).float().contiguous().sigmoid()
+        attention = F.interpolate(attention, size=usable.shape[2:], mode="bilinear")
+        shown = F.avg_pool2d(usable, 8)
         scene = (self.scene(content) * shown).sum((2, 3)) / (shown.sum((2, 3)) + 1e-3)
-        return torch.cat([colours, self.dropout(scene).to(colours.dtype)], 1)[..., None, None]
+        return torch.cat([votes, attention * usable], 1), [self.dropout(scene)]
 
 
 ENCODERS = {"paper": PaperEncoder, "histogram": HistogramEncoder, "hybrid": HybridEncoder}

@@ -25,6 +25,10 @@ def visibility(rgb: Tensor) -> Tensor:
     return (extremes(rgb)[1] * (255 / 6) - 2 / 6).clamp(0, 1)
 
 
+def _squeeze(ratios: Tensor) -> Tensor:
+    return ratios / (ratios.abs() + _CENTRE_WIDTH)
+
+
 def chroma_histogram(rgb: Tensor, votes: Tensor) -> Tensor:
     """Sum (B, C, H, W) votes into (B, C, BINS, BINS) by the chroma of (B, 3, H, W) colours.
 
@@ -32,7 +36,7 @@ def chroma_histogram(rgb: Tensor, votes: Tensor) -> Tensor:
     """
     logs = (rgb.flatten(2) + _DARK_OFFSET).log()
     ratios = logs[:, ::2] - logs[:, 1:2]
-    position = (ratios / (ratios.abs() + _CENTRE_WIDTH) + 1) * ((BINS - 1) / 2)
+    position = (_squeeze(ratios) + 1) * ((BINS - 1) / 2)
     cell = position.floor()
     down, right = (position - cell).split(1, dim=1)
     votes = votes.flatten(2)
@@ -61,3 +65,17 @@ def edge_histogram(rgb: Tensor) -> Tensor:
     first, second, third, fourth = (linear[corner] for corner in corners)
     edges = ((first - fourth).abs() + (second - third).abs()).sqrt()
     return chroma_histogram(edges, edges.mean(1, keepdim=True) * (halve(visible) * 4 - 3).clamp(min=0))
+
+
+def rough_light(rgb: Tensor, usable: Tensor) -> Tensor:
+    """(B, 3, 1, 1), the colour of the light by shades of gray (Finlayson and Trezzi, 2004)."""
+    powers = (rgb.square().square() * usable).sum((2, 3), keepdim=True) / (usable.sum((2, 3), keepdim=True) + 1e-3)
+    return powers.sqrt().sqrt() + _DARK_OFFSET
+
+
+def bin_chroma(gains: Tensor) -> Tensor:
+    """(B, 2, BINS, BINS): the chroma that each bin had before (B, 3, 1, 1) gains, squeezed as the bins are."""
+    axis = torch.linspace(-0.98, 0.98, BINS, device=gains.device)
+    axis = _CENTRE_WIDTH * axis / (1 - axis.abs())
+    ratios = torch.stack(torch.meshgrid(axis, axis, indexing="ij")) - (gains[:, ::2] / gains[:, 1:2]).log()
+    return 2 * _squeeze(ratios)

@@ -47,7 +47,7 @@ class Flaws:
         rng = np.random.default_rng(0)
         count = 64
         self.noise = (rng.normal(size=(count, size, size, 3)) * rng.uniform(0, 0.8 / 255, (count, 1, 1, 1))).astype("f")
-        coarse = (rng.normal(size=(count, 3, 5, 5)) * rng.uniform(0, 0.012, (count, 1, 1, 1))).astype("f")
+        coarse = (rng.normal(size=(count, 3, 5, 5)) * rng.uniform(-0.003, 0.007, (count, 1, 1, 1)).clip(0)).astype("f")
         coarse -= coarse.mean((2, 3), keepdims=True)
         smooth = [[Image.fromarray(plane).resize((size, size)) for plane in planes] for planes in coarse]
         self.unevenness = np.ascontiguousarray(np.array(smooth).transpose(0, 2, 3, 1)) * 4

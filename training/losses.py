@@ -1,4 +1,4 @@
-"""The four losses of Eq. 5."""
+"""The four losses of Eq. 5, and one for the gate."""
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +8,7 @@ from modeling_wblut.color import srgb_to_lab
 from modeling_wblut.metrics import MASK_LEVEL
 from training.recipe import Recipe
 
+_GATE_WEIGHT = 2.0
 _ANGLE_WEIGHT = 0.3  # per degree, beside 1 per ΔE
 
 
@@ -45,6 +46,12 @@ def delta_e_loss(output: Tensor, truth: Tensor) -> Tensor:
     return (((delta_e + _ANGLE_WEIGHT * angle) * visible).sum((1, 2)) / visible.sum((1, 2)).clamp(min=1)).mean()
 
 
+def gate_loss(cast_logit: Tensor, pixels: Tensor, truth: Tensor) -> Tensor:
+    """Cross-entropy of "this picture has a cast". One too faint to see counts as none."""
+    has_cast = ((pixels - truth).abs().mean((1, 2, 3)) * 255 / 1.5 - 1 / 2).clamp(0, 1)
+    return _GATE_WEIGHT * F.binary_cross_entropy_with_logits(cast_logit, has_cast)
+
+
 def triplet_loss(projection: Tensor, margin: float) -> Tensor:
     """Eq. 4 on (3B, D) anchors, positives and negatives. As printed it has no floor; unit length gives it one."""
     anchor, positive, negative = F.normalize(projection.float(), dim=1).chunk(3)
@@ -77,7 +84,7 @@ def compute_losses(model: nn.Module, batch: dict[str, Tensor], recipe: Recipe, p
     output = model(thumbnails, samples)
     pixel_loss = delta_e_loss if recipe.pixel_loss == "delta_e" else l2_loss
     luts = output["fused_lut"][:supervised]
-    return {
+    losses = {
         "pixel": pixel_loss(output["reconstruction"][:supervised], truths[:supervised]),
         # Without the triplet loss the projector still needs a gradient, or distributed training waits for one.
         "triplet": triplet_weight * triplet_loss(output["projection"], recipe.triplet_margin)
@@ -86,3 +93,6 @@ def compute_losses(model: nn.Module, batch: dict[str, Tensor], recipe: Recipe, p
         "smoothness": recipe.smoothness_weight * smoothness_loss(luts),
         "monotonicity": recipe.monotonicity_weight * monotonicity_loss(luts),
     }
+    if "cast_logit" in output:
+        losses["gate"] = gate_loss(output["cast_logit"][:supervised], samples[:supervised], truths[:supervised])
+    return losses

@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from datasets import Dataset, Features, Value, concatenate_datasets
 from datasets.exceptions import DatasetGenerationError
-from PIL import Image
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.media.photo import open_photo
@@ -31,10 +31,10 @@ def _row(scene: int, truth: np.ndarray, cast: np.ndarray | None = None) -> dict[
     return {"scene": scene, "height": truth.shape[0], "width": truth.shape[1], **pixels}
 
 
-def _read(path: Path, load_size: int) -> tuple[np.ndarray, tuple[int, int]]:
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        photo = open_photo(path)
-        return np.array(photo.preview(load_size)), photo.size
+        yield
     except WBLUTError as error:
         raise WBLUTError(f"{path}: {error}") from error
 
@@ -42,13 +42,13 @@ def _read(path: Path, load_size: int) -> tuple[np.ndarray, tuple[int, int]]:
 def _decode(items: tuple[Path | Pair, ...], load_size: int, versions: int) -> Iterator[dict[str, Any]]:
     """`versions` only enters the cache's fingerprint, so that edited files are read again."""
     for item in items:
-        truth, _ = _read(item.truth if isinstance(item, Pair) else item, load_size)
+        with _naming(path := item.truth if isinstance(item, Pair) else item):
+            truth = open_photo(path).preview(load_size)
         scene, cast = zlib.crc32(truth), None
         if isinstance(item, Pair):
-            cast, size = _read(item.input, load_size)
-            cast = np.array(Image.fromarray(cast).resize(truth.shape[1::-1], Image.Resampling.BOX))
-            item.mask_chart(cast, size)
-            item.mask_chart(truth, size)
+            with _naming(item.input):
+                photo = open_photo(item.input)
+                cast, truth = item.align(photo.preview(load_size), truth, photo.size)
         yield _row(scene, truth, cast)
 
 

@@ -17,40 +17,16 @@ from accelerate.utils import send_to_device, set_seed
 from torch.utils.data import DataLoader
 from transformers.utils import logging
 
-from modeling_wblut import WBLUTModel
 from modeling_wblut.errors import WBLUTError
 from training.checkpoints import resume, save_checkpoint, save_model
 from training.initialize import build_model
 from training.losses import compute_losses
+from training.optimizer import build_optimizer, set_learning_rate
 from training.pictures import Pictures
 from training.recipe import Recipe, parse_recipe
 from training.simulator import Simulator
 from training.triplets import Triplets, collate
 from training.validation import Validation
-
-_WARMUP_SHARE = 0.03
-_MAX_GRADIENT_NORM = 5.0
-# The basis LUTs' entries are small and a pretrained backbone has much to forget, so both learn more slowly.
-_RATE_SHARES = {"bases.": 0.2, "encoder.backbone.": 0.5}
-
-
-def build_optimizer(model: WBLUTModel, recipe: Recipe) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[torch.Tensor]] = {}
-    shares = _RATE_SHARES if model.config.fusion == "residual" else {}
-    for name, parameter in model.named_parameters():
-        share = next((share for prefix, share in shares.items() if name.startswith(prefix)), 1.0)
-        decay = recipe.weight_decay if name.endswith("weight") and parameter.ndim > 1 else 0.0
-        groups.setdefault((share, decay), []).append(parameter)
-    return torch.optim.AdamW(
-        [{"params": group, "share": share, "weight_decay": decay} for (share, decay), group in groups.items()],
-        fused=True,
-    )
-
-
-def learning_rate(recipe: Recipe, progress: float) -> float:
-    if recipe.schedule == "constant":
-        return recipe.learning_rate
-    return recipe.learning_rate * min(1, progress / _WARMUP_SHARE) * (1 + math.cos(math.pi * progress)) / 2
 
 
 def batches(accelerator: Accelerator, triplets: Triplets, steps_per_epoch: int, first_step: int) -> Iterator[dict]:
@@ -114,10 +90,9 @@ def train(recipe: Recipe) -> dict[str, float]:
         with accelerator.accumulate(wrapped):
             losses = compute_losses(wrapped, batch, recipe, share_done)
             accelerator.backward(sum(losses.values()))
-            if accelerator.sync_gradients and recipe.schedule == "cosine":
-                accelerator.clip_grad_norm_(wrapped.parameters(), _MAX_GRADIENT_NORM)
-            for group in optimizer.param_groups:
-                group["lr"] = learning_rate(recipe, share_done) * group["share"]
+            if accelerator.sync_gradients and recipe.max_gradient_norm:
+                accelerator.clip_grad_norm_(wrapped.parameters(), recipe.max_gradient_norm)
+            set_learning_rate(optimizer, recipe, share_done)
             optimizer.step()
             optimizer.zero_grad()
         totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
