@@ -124,5 +124,5 @@ def test_triplet_loss_is_bounded():
 def test_regularisers():
     identity = torch.from_numpy(identity_lut(5))[None]
     assert losses.monotonicity_loss(identity) == 0
-    assert losses.monotonicity_loss(identity.flip(3)) == pytest.approx(0.25)
+    assert losses.monotonicity_loss(identity.flip(3)) == pytest.approx(0.25 + (0.25 + 0.04) / 3)
     assert losses.smoothness_loss(identity) == pytest.approx(0.25**2)

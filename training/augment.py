@@ -40,6 +40,14 @@ class View:
         return np.ascontiguousarray(thumbnail.swapaxes(0, 1)) if self.transpose else thumbnail
 
 
+def soften(thumbnail: np.ndarray, share: float) -> None:
+    """Blur in place: each pixel trades `share` of itself with each neighbour."""
+    for lines in (thumbnail, thumbnail.swapaxes(0, 1)):
+        flow = (lines[1:] - lines[:-1]) * np.float32(share)
+        lines[:-1] += flow
+        lines[1:] -= flow
+
+
 class Flaws:
     """Banks of noise and of uneven light, as drawing them for each sample would be slow."""
 

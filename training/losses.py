@@ -64,8 +64,9 @@ def smoothness_loss(luts: Tensor) -> Tensor:
 
 
 def monotonicity_loss(luts: Tensor) -> Tensor:
-    """How far each channel of (B, M, M, M, 3) LUTs falls along its own axis."""
+    """How far each channel of (B, M, M, M, 3) LUTs falls along its own axis and along gray."""
     steps = [luts[..., channel].diff(dim=3 - channel) for channel in range(3)]
+    steps.append(luts.diagonal(0, 1, 2).diagonal(0, 1, 3).diff() - 0.2 / luts.shape[1])  # and no flat in a gray ramp
     return torch.stack([F.relu(-step).mean() for step in steps]).sum()
 
 

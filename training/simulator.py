@@ -31,7 +31,7 @@ class ToneCurve:
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "ToneCurve":
-        return cls(rng.uniform(1.0, 1.75), np.exp(rng.uniform(-2.3, 0)), min(1.0, rng.uniform(0, 1.8)))
+        return cls(rng.uniform(0.9, 1.55), np.exp(rng.uniform(-2.3, -0.3)), min(1.0, rng.uniform(0, 2.3)))
 
     def apply(self, light: np.ndarray) -> np.ndarray:
         light = light.clip(0, 1)
@@ -81,19 +81,21 @@ def draw_cast(rng: np.random.Generator) -> np.ndarray:
     preset = 1e6 / rng.choice(PRESET_KELVINS) + rng.normal(0, 8) if rng.random() < 0.75 else rng.uniform(90, 300)
     camera = int(rng.integers(len(_cameras()[1])))
     (light_white, light_matrix), (preset_white, preset_matrix) = (_camera_under(camera, m) for m in (light, preset))
-    if rng.random() < 0.3:  # some cameras keep one matrix for all lights
+    if rng.random() < 0.22:  # some cameras keep one matrix for all lights
         light_matrix = preset_matrix = _camera_under(camera, rng.uniform(150, 250))[1]
+    duller = rng.uniform(0, 0.4) * (np.eye(3) - _camera_under(camera, 154)[1])  # than the least-squares matrix
+    light_matrix, preset_matrix = light_matrix + duller, preset_matrix + duller
 
     green = rng.normal(0, 0.025 if outdoors else 0.06) + (rng.random() < 0.08) * rng.normal(0, 0.15)
     if 235 < preset < 290 and rng.random() < 0.7:  # fluorescent presets add magenta against the tubes' green
         green -= rng.uniform(0.03, 0.16)
     # A wider range than real cameras have, or the model falls short on the strongest real casts.
-    log_gains = (light_white - preset_white) * rng.uniform(0.9, 1.3) - green * np.array([1, 0, 1])
+    log_gains = (light_white - preset_white) * rng.uniform(1.0, 1.5) - green * np.array([1, 0, 1])
     # Real pairs come out a little brighter under a blue cast, and darker under an orange one.
-    log_gains += rng.uniform(-0.05, 0.28) * (log_gains[2] - log_gains[0]) / 2 + rng.normal(0, 0.01)
+    log_gains += rng.uniform(-0.06, 0.24) * (log_gains[2] - log_gains[0]) / 2 + rng.normal(0, 0.01)
 
     curve = ToneCurve.draw(rng)
-    working = np.eye(3) + min(1.0, rng.uniform(0, 2.5)) * (SRGB_TO_PROPHOTO - np.eye(3))
+    working = np.eye(3) + min(1.0, rng.uniform(0, 3)) * (SRGB_TO_PROPHOTO - np.eye(3))
     scene = curve.undo(transform(srgb_to_linear(identity_lut(LUT_SIZE)), working))
     sensor = transform(scene, np.exp(log_gains)[:, None] * np.linalg.inv(working @ light_matrix))
     shown = curve.apply(transform(sensor.clip(max=1), working @ preset_matrix))
@@ -109,7 +111,7 @@ def draw_style(rng: np.random.Generator, warmth: float = 0.0) -> np.ndarray:
     exposure = 2 ** (amount * rng.normal(-0.45, 0.55)) * np.exp(warmth * _LOG_GAINS_PER_MIRED)
     shown = linear_to_srgb(other.apply(curve.undo(srgb_to_linear(identity_lut(LUT_SIZE))) * exposure))
     luma = shown @ np.array([[0.299], [0.587], [0.114]])
-    return _keep_highlights(luma + (shown - luma) * np.exp(amount * rng.normal(-0.17, 0.23)), 0.9).clip(0, 1)
+    return _keep_highlights(luma + (shown - luma) * np.exp(amount * rng.normal(-0.11, 0.22)), 0.9).clip(0, 1)
 
 
 class Simulator:

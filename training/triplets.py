@@ -8,7 +8,7 @@ import torch
 from datasets import Dataset
 
 from modeling_wblut.lookup import apply_lut
-from training.augment import Flaws, View
+from training.augment import Flaws, View, soften
 from training.pictures import Pictures
 from training.polynomial import transfer_cast
 from training.recipe import Recipe
@@ -99,6 +99,9 @@ class Triplets:
         (truth,) = self._view(rng, row, "truth")
         if not self.recipe.augment:
             return truth
+        # Sharpness must not tell the network which source a picture is from: tiny ones are blocky or aliased.
+        if rng.random() < (0.9 if len(self.pictures.read(row, "truth")) <= self.size else 0.25):
+            soften(truth, rng.uniform(0.08, 0.28))
         if rng.random() < _COLLAGE_SHARE:  # two correct photos side by side are a correct photo never seen before
             (other,) = self._view(rng, self._other_scene(rng, row), "truth")
             cut = rng.integers(self.size // 4, self.size // 2)
