@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from .numba_tools import advance, inline, pointer, stack
+from .numba_tools import advance, inline, intrinsic, pointer, stack
 
 _NOWHERE = 1 << 62
 _WORDS = ir.IntType(64).as_pointer()
