@@ -133,7 +133,7 @@ def speed(paths: list[Path], method: Method, folder: Path) -> None:
     def row(preset: str) -> list[str]:
         encoding = Encoding(preset=preset)
         corrected = partial(correct_video, source, target, method, encoding=encoding, overwrite=True)
-        without, with_it = race({"plain": partial(plain, encoding), "corrected": corrected}).values()
+        without, with_it = race({"plain": partial(plain, encoding), "corrected": corrected}, rounds=3).values()
         return [preset, f"{1000 * without / count:.1f}", f"{1000 * with_it / count:.1f}", f"{with_it / without:.2f}"]
 
     print_table(["Preset", "No correction, ms a frame", "Corrected", "Ratio"], map(row, ("ultrafast", "veryfast")))

@@ -11,10 +11,12 @@ from video_files import LOSSLESS, SOUND, ffmpeg, probe, read_clip, write_clip
 from modeling_wblut.adjust import map_colors
 from modeling_wblut.cli import main, options
 from modeling_wblut.errors import WBLUTError
+from modeling_wblut.kernels import pool
 from modeling_wblut.media.lut_file import read_lut
 from modeling_wblut.media.spaces import from_cicp
 from modeling_wblut.video import correct_video
-from modeling_wblut.video.clip import open_clip
+from modeling_wblut.video.clip import Clip, open_clip
+from modeling_wblut.video.encoder import Feed
 from modeling_wblut.video.encoding import Encoding
 
 SIZE = (64, 48)
@@ -228,6 +230,16 @@ def test_a_long_clip_is_sampled_all_through():
     write_clip("a.mp4", [scene(COOL, SIZE)] * 20 + [scene(WARM, SIZE)] * 40, f"{LOSSLESS} -g 5", rate=1)
     fixed = read_clip(correct("a.mp4", series=True)[0])
     assert cast_left(fixed[-1]) < 2.5 < cast_left(fixed[0])
+
+
+def test_frames_stream(monkeypatch):
+    read, ahead = [], []
+    decode, encode = Clip._decode, Feed.encode
+    monkeypatch.setattr(pool, "thread_count", lambda: 2)
+    monkeypatch.setattr(Clip, "_decode", lambda *arguments: read.append(0) or decode(*arguments))
+    monkeypatch.setattr(Feed, "encode", lambda *arguments: ahead.append(len(read) - len(ahead)) or encode(*arguments))
+    correct(write_clip("a.mp4", np.tile(STILL, (10, 1, 1, 1))))
+    assert len(ahead) > 100 and max(ahead) < 30
 
 
 def test_sound_is_never_dropped_and_a_changed_codec_is_named():

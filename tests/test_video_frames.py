@@ -43,6 +43,12 @@ def test_a_cut_is_right_at_once(bars):
     assert max(cast_left(frame[:, bars : bars + 48]) for frame in run(frames)) < 2
 
 
+def test_a_cut_is_found_in_the_middle_of_a_fast_pan():
+    tiles = np.random.default_rng(0).uniform(60, 190, (32, 200, 1))
+    frames = [(tiles[:, 5 * i : 5 * i + 16] * (COOL if i < 12 else WARM)).astype(np.uint8) for i in range(15)]
+    assert max(map(cast_left, run(frames))) < 2
+
+
 def test_a_shot_keeps_its_correction_through_a_flash():
     frames = np.stack([scene(WARM)] * 14)
     frames[1:, :6, :6] = (0, 0, 255)  # so that a new estimate would differ from the running one

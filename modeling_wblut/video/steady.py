@@ -21,7 +21,7 @@ from .fade import Veil
 _INTERVAL = (0.25, 4)  # between estimates
 _MEMORY = (2.5, 8)  # the target forgets an estimate over this
 _EASE = (0.3, 2)  # the LUT follows the target over this
-_DRIFT = 0.2  # the most that a frame's correction may move beyond the picture's own change
+_DRIFT = 0.1  # the most that a frame's correction may move beyond the picture's own change
 
 _CELLS = 16
 _CUT = 6  # a smaller jump is never a cut, and a larger one only if it is
