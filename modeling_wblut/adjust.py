@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .color import SRGB_TO_XYZ, identity_lut, linear_to_srgb, srgb_to_linear, transform
+from .color import SRGB_TO_XYZ, Colors, identity_lut, linear_to_srgb, srgb_to_linear, transform
 from .errors import WBLUTError
 from .lookup import apply_lut
 
@@ -43,15 +43,26 @@ def scale_strength(lut: np.ndarray, strength: float) -> np.ndarray:
     return (identity + np.float32(strength) * (lut - identity)).clip(0, 1)
 
 
-def shift_white(lut: np.ndarray, temperature: float, tint: float) -> np.ndarray:
-    """Make the LUT's output warmer by `temperature` mireds and more magenta by `tint`. Gray keeps its luminance."""
-    if temperature == 0 and tint == 0:
+def shift_light(light: Colors, shift: Colors) -> Colors:
+    """Change (..., 3) linear sRGB, an array or a tensor, by (..., 2) temperature and tint. Gray keeps its luminance."""
+    gains = np.e ** transform(shift, np.stack([_WARMER, _MORE_MAGENTA], 1))
+    gains = gains / transform(gains, SRGB_TO_XYZ[1:2] @ _CONES_TO_SRGB)
+    return transform(transform(light, _SRGB_TO_CONES) * gains, _CONES_TO_SRGB)
+
+
+def shift_white(lut: np.ndarray, temperature: float, tint: float, lift: float = 1.0) -> np.ndarray:
+    """Make the LUT's output warmer by `temperature` mireds and more magenta by `tint`.
+
+    Gray keeps its luminance, but for `lift`: a gain that is whole in the shadows and fades towards white.
+    """
+    if temperature == 0 and tint == 0 and lift == 1:
         return lut
-    gains = np.exp(temperature * _WARMER + tint * _MORE_MAGENTA)
-    matrix = _CONES_TO_SRGB @ np.diag(gains) @ _SRGB_TO_CONES
-    matrix /= SRGB_TO_XYZ[1] @ matrix.sum(1)
+    matrix = shift_light(np.eye(3), np.array([temperature, tint], float)).T
     lut = resample(lut, max(len(lut), _MIN_LATTICE))
-    return protect_highlights(linear_to_srgb(transform(srgb_to_linear(lut), matrix)).clip(0, 1), lut)
+    light = transform(srgb_to_linear(lut), matrix)
+    if lift != 1:
+        light *= lift / (1 + (lift - 1) * light.max(-1, keepdims=True).clip(0, 1))
+    return protect_highlights(linear_to_srgb(light).clip(0, 1), lut)
 
 
 def protect_highlights(changed: np.ndarray, original: np.ndarray) -> np.ndarray:
@@ -69,6 +80,11 @@ def shift_of(gray: np.ndarray) -> np.ndarray:
 
 def neutralize(lut: np.ndarray, spot: np.ndarray) -> np.ndarray:
     """Shift the LUT's white until it turns the sRGB colour `spot` into a gray."""
+    return shift_white(lut, *neutralizing_shift(lut, spot))
+
+
+def neutralizing_shift(lut: np.ndarray, spot: np.ndarray) -> np.ndarray:
+    """The temperature and tint that `neutralize` shifts by."""
     if spot.min() > _BRIGHTEST_SPOT:
         raise WBLUTError("the gray spot is blown white, which shows no cast: pick a darker spot")
     if spot.max() < _DARKEST_SPOT:
@@ -80,7 +96,7 @@ def neutralize(lut: np.ndarray, spot: np.ndarray) -> np.ndarray:
             break
         shift -= shift_of(result)
         shifted = shift_white(lut, *shift)
-    return shifted
+    return shift
 
 
 def median_lut(luts: Sequence[np.ndarray]) -> np.ndarray:

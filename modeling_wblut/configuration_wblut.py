@@ -30,6 +30,7 @@ class WBLUTConfig(PreTrainedConfig):
         gate_logits: With residual fusion, the log odds of a cast at which correcting starts, and is at full strength.
         head_size: Hidden width of the weight generator.
         projection_size: Width of the features that the triplet loss compares.
+        maps_light: Whether there is a `LightMapper`, which `local=True` needs. Its training adds it to a model.
     """
 
     model_type = "wblut"
@@ -45,6 +46,7 @@ class WBLUTConfig(PreTrainedConfig):
         gate_logits: Sequence[float] = (0.0, 2.0),
         head_size: int = 256,
         projection_size: int = 128,
+        maps_light: bool = False,
         **kwargs: Any,
     ) -> None:
         self.encoder = encoder
@@ -56,6 +58,7 @@ class WBLUTConfig(PreTrainedConfig):
         self.gate_logits = list(gate_logits)
         self.head_size = head_size
         self.projection_size = projection_size
+        self.maps_light = maps_light
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")

@@ -1,15 +1,16 @@
 """From pictures to LUTs: what a method sees, the user's controls, and the correction of images in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from .adjust import median_lut, neutralize, scale_strength, shift_white
+from .adjust import median_lut, neutralize, neutralizing_shift, scale_strength, shift_white
 from .color import identity_lut
 from .errors import WBLUTError
-from .images import is_tensor, to_pixels
+from .images import from_pixels, is_tensor, to_pixels
+from .local import Correction, LocalLut, apply_correction
 from .lookup import apply_lut
 from .samples import block_means
 from .thumbnail import make_thumbnail
@@ -20,6 +21,7 @@ except ImportError:  # Hub remote code, without the package
     map_ordered = map  # type: ignore[assignment]
 
 Item = TypeVar("Item")
+Lut = TypeVar("Lut", bound=Correction)
 
 CONTROL_RANGES = {"strength": (0, 2), "temperature": (-100, 100), "tint": (-100, 100)}
 SERIES_SAMPLE = 200  # a median is settled long before this many photos
@@ -29,7 +31,8 @@ _BATCH_SIZE = 32
 class Method(Protocol):
     """Anything that turns thumbnails into LUTs. It may be called from several threads at once.
 
-    A method with a `block` attribute gets a picture's `block_means` in place of its thumbnail.
+    A method with a `block` attribute gets a picture's `block_means` in place of its thumbnail. One that
+    corrects mixed light has a true `maps_light` and `predict_light_maps`, as `WBLUTModel` does.
     """
 
     @property
@@ -66,18 +69,24 @@ class Controls:
             if not low <= getattr(self, name) <= high:
                 raise ValueError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
 
-    def anchor(self, lut: np.ndarray, picture: Picture) -> np.ndarray:
+    def anchor(self, lut: Lut, picture: Picture) -> Lut:
         """Make the gray spot of the picture that the LUT was estimated from neutral."""
         if self.gray is None:
             return lut
         (x, y), (width, height) = self.gray, picture.size
         if not (0 <= x < width and 0 <= y < height):
             raise WBLUTError(f"the gray spot {x},{y} is outside the {width}×{height} picture")
-        return neutralize(lut, np.asarray(picture.color_at(int(x), int(y))))
+        spot = np.asarray(picture.color_at(int(x), int(y)))
+        if not isinstance(lut, LocalLut):
+            return neutralize(lut, spot)  # type: ignore[return-value]
+        shift = neutralizing_shift(lut.lut_at(spot, int(x), int(y), picture.size), spot)
+        return lut.changed(lambda rung: shift_white(rung, *shift))  # type: ignore[return-value]
 
-    def finish(self, lut: np.ndarray) -> np.ndarray:
+    def finish(self, lut: Lut) -> Lut:
         """Apply the controls that need no picture."""
-        return shift_white(scale_strength(lut, self.strength), self.temperature, self.tint)
+        if isinstance(lut, LocalLut):
+            return lut.changed(self.finish) if self.strength else self.finish(lut.overall)  # type: ignore[return-value]
+        return shift_white(scale_strength(lut, self.strength), self.temperature, self.tint)  # type: ignore[return-value]
 
 
 def take_samples(method: Method, picture: Picture) -> np.ndarray:
@@ -111,6 +120,27 @@ def estimate_luts(method: Method, samples: Sequence[np.ndarray]) -> list[np.ndar
     return [lut if has_color(one) else identity_lut(len(lut)) for lut, one in zip(luts, samples, strict=True)]
 
 
+def check_local(method: Method, shared: bool) -> None:
+    """Say why a local correction is impossible, if it is. `shared` stands for `series` or `like`."""
+    if shared:
+        raise ValueError("local maps the lights of each picture, so it cannot share one correction (series or like)")
+    if not hasattr(method, "predict_light_maps"):
+        raise ValueError("local needs the wblut model: a classical method estimates one light for the whole picture")
+    if not method.maps_light:  # type: ignore[attr-defined]
+        raise ValueError("local needs a model with a light map, and this one was trained without")
+
+
+def localize(method: Any, thumbnails: Sequence[np.ndarray], luts: Sequence[np.ndarray]) -> list[Correction]:
+    """Add a map to the LUT of each picture that shows mixed light. The others keep their LUT."""
+    corrected = np.stack([apply_lut(thumbnail, lut) for thumbnail, lut in zip(thumbnails, luts, strict=True)])
+    return [
+        LocalLut.around(lut, after, grid, tint) if grid.any() and has_color(before) else lut
+        for lut, before, after, grid, tint in zip(
+            luts, thumbnails, corrected, *method.predict_light_maps(corrected), strict=True
+        )
+    ]
+
+
 def series_sample(items: Sequence[Item]) -> list[Item]:
     """The evenly spaced members of a series that its correction is estimated from."""
     count = min(len(items), SERIES_SAMPLE)
@@ -131,6 +161,7 @@ def correct_images(
     gray: tuple[int, int] | None = None,
     series: bool = False,
     like: Any = None,
+    local: bool = False,
 ) -> Any:
     """Correct the white balance of sRGB images. The same kind, type and size comes back.
 
@@ -143,8 +174,11 @@ def correct_images(
         gray: the (x, y) pixel of a spot that is neutral, in each image or in `like`.
         series: give all images one robust correction.
         like: one image whose correction all images get.
+        local: correct each part of an image for its own light.
     """
     controls = Controls(strength, temperature, tint, gray)
+    if local:
+        check_local(method, series or like is not None)
     is_list = isinstance(images, list | tuple)
     items = list(images) if is_list else [images]
     shared = None
@@ -158,19 +192,41 @@ def correct_images(
     def correct(batch: list[Any]) -> list[Any]:
         if shared is not None:
             return apply_lut(batch, shared)
-        luts = map(controls.finish, _anchored_luts(_frames(batch), method, controls))
-        stacks = [np.stack([next(luts) for _ in item]) if _is_stack(item) else next(luts) for item in batch]
-        return list(map_ordered(lambda pair: apply_lut(*pair), zip(batch, stacks, strict=True)))
+        each = _mapper(batch)
+        # A PIL image's conversion costs more than its lookup, so one serves both the estimate and the result.
+        pixels = list(each(lambda item: item if is_tensor(item) else to_pixels(item), batch))
+        luts = map(controls.finish, _anchored_luts(_frames(pixels), method, controls, local))
+        groups = [[next(luts) for _ in _frames([item])] for item in pixels]
+        return list(each(lambda job: _apply(*job), zip(batch, pixels, groups, strict=True)))
 
     corrected = [image for batch in _batches(items) for image in correct(batch)]
     return corrected if is_list else corrected[0]
 
 
-def _anchored_luts(frames: list[Any], method: Method, controls: Controls) -> list[np.ndarray]:
-    luts: list[np.ndarray] = []
+def _mapper(images: list[Any]) -> Callable[..., Any]:
+    """Tensors stay on this thread: the pool's threads lack its `no_grad`, autocast and CUDA stream."""
+    return map if any(map(is_tensor, images)) else map_ordered
+
+
+def _apply(image: Any, pixels: Any, luts: list[Any]) -> Any:
+    """One item of `correct_images`, from its pixels and the correction of each of its frames."""
+    if not is_tensor(image):
+        return from_pixels(apply_correction(pixels, luts[0], in_place=pixels is not image), image)
+    if not _is_stack(image):
+        return apply_correction(image, luts[0])
+    if any(isinstance(lut, LocalLut) for lut in luts):
+        import torch
+
+        return torch.stack(list(map(apply_correction, image, luts)))
+    return apply_lut(image, np.stack(luts))
+
+
+def _anchored_luts(frames: list[Any], method: Method, controls: Controls, local: bool = False) -> list[Any]:
+    luts: list[Correction] = []
     for pictures in _batches([ImageInMemory(frame) for frame in frames]):
-        samples = list(map_ordered(lambda picture: take_samples(method, picture), pictures))
-        luts += map(controls.anchor, estimate_luts(method, samples), pictures)
+        samples = list(_mapper(frames)(lambda picture: take_samples(method, picture), pictures))
+        estimates = estimate_luts(method, samples)
+        luts += map(controls.anchor, localize(method, samples, estimates) if local else estimates, pictures)
     return luts
 
 

@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,8 +23,22 @@ class _ThumbnailToLUT(nn.Module):
         return self.model.estimate(thumbnail)["lut"]
 
 
+class _ThumbnailToLightMap(_ThumbnailToLUT):
+    def forward(self, thumbnail: Tensor) -> Any:
+        return self.model.light_mapper(thumbnail)[:2]  # type: ignore[misc]
+
+
 def export_onnx(model: WBLUTModel) -> bytes:
     """An ONNX file. Input `thumbnail`: (batch, 3, S, S) sRGB in 0..1. Output `lut`: (batch, M, M, M, 3)."""
+    return _export(_ThumbnailToLUT, model, ["lut"])
+
+
+def export_light_map(model: WBLUTModel) -> bytes:
+    """A second graph, for mixed light: from the globally corrected `thumbnail` to a `LightMap`'s `grid` and `tint`."""
+    return _export(_ThumbnailToLightMap, model, ["grid", "tint"])
+
+
+def _export(wrapper: type[nn.Module], model: WBLUTModel, outputs: list[str]) -> bytes:
     try:
         import onnxscript  # noqa: F401
     except ImportError as error:
@@ -31,10 +46,10 @@ def export_onnx(model: WBLUTModel) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the torchvision operators that it lacks
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
-            _ThumbnailToLUT(copy.deepcopy(model)).to("cpu", torch.float32).eval(),
+            wrapper(copy.deepcopy(model)).to("cpu", torch.float32).eval(),
             (torch.rand(2, 3, model.thumbnail_size, model.thumbnail_size),),
             input_names=["thumbnail"],
-            output_names=["lut"],
+            output_names=outputs,
             dynamic_shapes=({0: "batch"},),
             opset_version=OPSET,
             verbose=False,

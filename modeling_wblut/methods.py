@@ -1,6 +1,8 @@
 """The methods that a user can name, each loaded with no more than it needs."""
 
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +14,32 @@ from .errors import WBLUTError
 class OnnxMethod:
     """An exported model under onnxruntime, which starts in a fraction of torch's time."""
 
-    def __init__(self, path: Path) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1  # the pool owns the threads
-        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    def __init__(self, path: Path, light_map_path: Path | None = None) -> None:
+        self._session, self._light_map_path = _open_session(path), light_map_path
+        self.maps_light = light_map_path is not None and light_map_path.exists()
         self.thumbnail_size: int = self._session.get_inputs()[0].shape[-1]
 
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
-        return self._session.run(["lut"], {"thumbnail": np.ascontiguousarray(thumbnails.transpose(0, 3, 1, 2))})[0]
+        return _run(self._session, thumbnails)[0]
+
+    def predict_light_maps(self, corrected: np.ndarray) -> list[np.ndarray]:
+        return _run(self._light_map_session, corrected)
+
+    @cached_property
+    def _light_map_session(self) -> Any:
+        return _open_session(self._light_map_path)
+
+
+def _open_session(path: Path | None) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # the pool owns the threads
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _run(session: Any, thumbnails: np.ndarray) -> list[np.ndarray]:
+    return session.run(None, {"thumbnail": np.ascontiguousarray(thumbnails.transpose(0, 3, 1, 2))})
 
 
 def load_method(
@@ -44,7 +62,7 @@ def load_method(
     if correction is not None or statistics is not None:
         raise ValueError("method wblut takes neither a correction nor statistics: name a classical one")
     if model is None and device is None:
-        return OnnxMethod(Path(DEFAULT_CHECKPOINT) / "model.onnx")
+        return OnnxMethod(Path(DEFAULT_CHECKPOINT, "model.onnx"), Path(DEFAULT_CHECKPOINT, "light_map.onnx"))
     return _load_checkpoint(model or DEFAULT_CHECKPOINT, device or "cpu")
 
 

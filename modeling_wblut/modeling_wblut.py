@@ -17,12 +17,13 @@ from .encoders import ENCODERS
 from .errors import WBLUTError
 from .export_hub import push_repository
 from .histogram import extremes
+from .light_map import LightMapper
 from .lookup import apply_lut
 from .thumbnail import thumbnail_batch
 
 # The box of Lab that a Lab LUT spans; it holds the sRGB gamut, and has the gray axis in its middle.
 LAB_LOW, LAB_RANGE = (0.0, -110.0, -110.0), (100.0, 220.0, 220.0)
-BAKED_SIZE = 33
+_MIN_BAKED_SIZE = 17
 _GREYSCALE_CHROMA = 0.5 / 255
 
 
@@ -74,9 +75,10 @@ class BasisLUTs(nn.Module):
     def _bake(self, fused: Tensor) -> Tensor:
         """Run the nodes of an sRGB lattice through Lab LUTs, so that pixels are never converted."""
         low, span = fused.new_tensor([LAB_LOW, LAB_RANGE])
-        nodes = ((srgb_to_lab(self.identity(BAKED_SIZE)) - low) / span).flatten(0, 1).permute(2, 0, 1)
+        size = max(fused.shape[1], _MIN_BAKED_SIZE)
+        nodes = ((srgb_to_lab(self.identity(size)) - low) / span).flatten(0, 1).permute(2, 0, 1)
         mapped = apply_lut(nodes.expand(fused.shape[0], -1, -1, -1), fused).permute(0, 2, 3, 1)
-        return lab_to_srgb(mapped * span + low).unflatten(1, (BAKED_SIZE, BAKED_SIZE))
+        return lab_to_srgb(mapped * span + low).unflatten(1, (size, size))
 
 
 class WBLUTModel(PreTrainedModel):
@@ -102,6 +104,7 @@ class WBLUTModel(PreTrainedModel):
             nn.ReLU(),
             nn.Linear(config.projection_size, config.projection_size),
         )
+        self.light_mapper = LightMapper() if config.maps_light else None
         self.post_init()
 
     @torch.no_grad()
@@ -143,6 +146,10 @@ class WBLUTModel(PreTrainedModel):
     def thumbnail_size(self) -> int:
         return self.config.thumbnail_size
 
+    @property
+    def maps_light(self) -> bool:
+        return self.light_mapper is not None
+
     def estimate(self, thumbnails: Tensor) -> WBLUTOutput:
         """The correction for (B, 3, S, S) sRGB thumbnails in 0..1, without applying it."""
         features = self.encoder(thumbnails.to(self.dtype))
@@ -181,8 +188,19 @@ class WBLUTModel(PreTrainedModel):
     @torch.no_grad()
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
         """(B, S, S, 3) float32 sRGB thumbnails to (B, M, M, M, 3) LUTs."""
-        batch = torch.from_numpy(thumbnails).permute(0, 3, 1, 2).contiguous().to(self.device)
-        return self.estimate(batch)["lut"].cpu().numpy()
+        return self.estimate(self._as_batch(thumbnails))["lut"].cpu().numpy()
+
+    @torch.no_grad()
+    def predict_light_maps(self, corrected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(B, S, S, 3) float32 thumbnails, after their LUTs, to the `grid` and `tint` of a `LightMap`."""
+        if self.light_mapper is None:
+            raise ValueError("this model was trained without a light map")
+        with torch.autocast(self.device.type, enabled=False):
+            grid, tint, _ = self.light_mapper(self._as_batch(corrected))
+        return grid.cpu().numpy(), tint.cpu().numpy()
+
+    def _as_batch(self, thumbnails: np.ndarray) -> Tensor:
+        return torch.from_numpy(thumbnails).permute(0, 3, 1, 2).contiguous().to(self.device)
 
     def correct(self, image: Any, strength: float = 1.0, **controls: Any) -> Any:
         """Correct a PIL image, an HWC array, a CHW or BCHW tensor, or a list of them.

@@ -30,7 +30,10 @@ def load_backbone(backbone: MobileNet, source: str) -> None:
 
 def build_model(recipe: Recipe, simulator: Simulator) -> WBLUTModel:
     if recipe.init_from:
-        return WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT if recipe.init_from == "default" else recipe.init_from)
+        model = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT if recipe.init_from == "default" else recipe.init_from)
+        if model.light_mapper is not None:  # it has a training of its own, and suits any global weights
+            model.light_mapper.requires_grad_(False)
+        return model
     shape = {name: value for name, value in asdict(recipe).items() if name in signature(WBLUTConfig).parameters}
     try:
         model = WBLUTModel(WBLUTConfig(**shape))

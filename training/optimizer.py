@@ -3,9 +3,8 @@
 import math
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from modeling_wblut import WBLUTModel
 from training.recipe import Recipe
 
 _WARMUP_SHARE = 0.03
@@ -42,10 +41,12 @@ class Muon(torch.optim.AdamW):
         super().step()
 
 
-def build_optimizer(model: WBLUTModel, recipe: Recipe) -> torch.optim.Optimizer:
+def build_optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     groups: dict[tuple[float, bool, bool], list[Tensor]] = {}
     shares = _RATE_SHARES if recipe.optimizer == "muon" else {}
     for name, parameter in model.named_parameters():
+        if not parameter.requires_grad:
+            continue
         share = next((share for prefix, share in shares.items() if name.startswith(prefix)), 1.0)
         is_matrix = name.endswith("weight") and parameter.ndim > 1
         orthogonal = recipe.optimizer == "muon" and is_matrix and len(parameter) > 20 and parameter[0].numel() > 27

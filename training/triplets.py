@@ -20,7 +20,7 @@ _COLLAGE_SHARE = 0.25
 
 
 class Triplets:
-    """Makes triplets on demand. Each depends only on the seed, the epoch and its place, so a run can resume anywhere."""
+    """Makes triplets on demand. Each depends only on the seed, the epoch and its place, so a run can resume."""
 
     def __init__(self, pictures: Pictures, simulator: Simulator, recipe: Recipe, size: int) -> None:
         self.pictures, self.simulator, self.recipe, self.size = pictures, simulator, recipe, size
@@ -55,9 +55,9 @@ class Triplets:
             # Where a scene has one rendering, the truth is its only other white balance.
             negative = self._rendering(rng, rng.choice(others)) if others else (anchor[1].copy(), anchor[1])
         else:
-            cast = other_cast = self._draw_cast(rng)
+            cast = other_cast = self.draw_cast(rng)
             while other_cast == cast:
-                other_cast = self._draw_cast(rng)
+                other_cast = self.draw_cast(rng)
             anchor = self._simulate(rng, row, cast)
             negative = self._simulate(rng, row, other_cast)
 
@@ -66,7 +66,7 @@ class Triplets:
         elif self.recipe.positive == "same_cast" and cast is not None:
             positive = self._simulate(rng, self._other_scene(rng, row), cast)
         else:
-            other_truth = self._truth(rng, self._other_scene(rng, row), warm=True)
+            other_truth = self.truth(rng, self._other_scene(rng, row), warm=True)
             positive = transfer_cast(anchor[1], anchor[0].clip(0, 1), other_truth), other_truth
         return anchor, positive, negative
 
@@ -76,13 +76,13 @@ class Triplets:
             pass
         return other
 
-    def _draw_cast(self, rng: np.random.Generator) -> int:
+    def draw_cast(self, rng: np.random.Generator) -> int:
         """A place in the bank, or -1 for no cast."""
         return -1 if rng.random() < self.recipe.uncast_share else int(rng.integers(len(self.simulator.casts)))
 
     def _simulate(self, rng: np.random.Generator, row: int, cast: int) -> Sample:
         # A photo without a cast is right at either warmth, and should be left alone.
-        truth = self._truth(rng, row, warm=cast >= 0 or rng.random() < 0.4)
+        truth = self.truth(rng, row, warm=cast >= 0 or rng.random() < 0.4)
         return truth.copy() if cast < 0 else apply_lut(truth, self.simulator.casts[cast]), truth
 
     def _view(self, rng: np.random.Generator, row: int, *columns: str) -> list[np.ndarray]:
@@ -94,7 +94,7 @@ class Triplets:
         thumbnail, truth = self._view(rng, row, "input", "truth")
         return thumbnail, truth
 
-    def _truth(self, rng: np.random.Generator, row: int, warm: bool) -> np.ndarray:
+    def truth(self, rng: np.random.Generator, row: int, warm: bool) -> np.ndarray:
         """A new correct picture of a row's scene."""
         (truth,) = self._view(rng, row, "truth")
         if not self.recipe.augment:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..errors import WBLUTError
-from ..lookup import apply_lut
+from ..local import apply_correction
 from ..media.photo import Photo, open_photo
 from ..metrics import MASK_LEVEL, pixel_errors
 from ..pairs import Pair
@@ -25,7 +25,7 @@ def _full_size(photo: Photo) -> np.ndarray:
 def score_pair(pair: Pair, recipe: Recipe) -> Scores:
     """Correct the input as `wblut correct` would, and compare it in 8-bit sRGB with the truth's unmasked pixels."""
     photo = open_photo(pair.input)
-    output = apply_lut(_full_size(photo), recipe(photo)[0])
+    output = apply_correction(_full_size(photo), recipe(photo)[0])
     try:
         truth = _full_size(open_photo(pair.truth))
     except WBLUTError as error:

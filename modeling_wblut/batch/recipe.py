@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from ..cast import Cast, find_doubts
-from ..correction import Controls, Method, Picture, estimate_luts, take_samples
+from ..correction import Controls, Method, Picture, estimate_luts, localize, take_samples
+from ..local import Correction, LocalLut, overall_lut
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Verdict:
 
 
 class Recipe(Protocol):
-    def __call__(self, picture: Picture) -> tuple[np.ndarray, Verdict | None]: ...
+    def __call__(self, picture: Picture) -> tuple[Correction, Verdict | None]: ...
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,23 @@ class Estimate:
         lut = self.controls.anchor(estimate_luts(self.method, [samples])[0], picture)
         doubts = [] if self.controls.gray else find_doubts(self.method, samples, lut)
         return lut, Verdict(Cast.removed_by(lut), tuple(doubts))
+
+
+@dataclass(frozen=True)
+class LocalEstimate:
+    """Each part of each photo gets its own correction. The verdict is on the photo as a whole."""
+
+    estimate: Estimate
+
+    def __call__(self, picture: Picture) -> tuple[Correction, Verdict]:
+        method, controls = self.estimate.method, self.estimate.controls
+        samples = take_samples(method, picture)
+        luts = estimate_luts(method, [samples])
+        correction = controls.anchor(localize(method, [samples], luts)[0], picture)
+        # Halves that disagree are what a map is for, so they are no reason for doubt.
+        doubts = [] if controls.gray else find_doubts(method, samples, luts[0])
+        doubts = [doubt for doubt in doubts if doubt != "unstable" or not isinstance(correction, LocalLut)]
+        return controls.finish(correction), Verdict(Cast.removed_by(overall_lut(correction)), tuple(doubts))
 
 
 @dataclass(frozen=True)

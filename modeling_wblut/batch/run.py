@@ -17,14 +17,14 @@ from ..cast import Cast
 from ..correction import series_lut
 from ..errors import WBLUTError
 from ..kernels.pool import map_ordered
-from ..lookup import apply_lut
+from ..local import apply_correction
 from ..media.atomic import write_atomic
 from ..media.photo import Photo, open_photo
 from ..video.api import telling_frames
 from ..video.encoding import is_video
 from .inputs import identity
 from .plan import Job
-from .recipe import Estimate, Fixed, Recipe, Verdict
+from .recipe import Estimate, Fixed, LocalEstimate, Recipe, Verdict
 from .videos import VideoWriter, preview_video
 
 Item = TypeVar("Item")
@@ -66,6 +66,8 @@ def correct_files(
         if is_video(job.source):
             if lossless:
                 raise WBLUTError("a video cannot be corrected losslessly")
+            if isinstance(recipe, LocalEstimate):
+                raise WBLUTError("--local is for photos: in a video the map would flicker as things move")
             before = preview_video(job.source, PREVIEW_SIDE) if previews else None
             verdict, notes = (videos or VideoWriter()).write(job, recipe)
             pair = None if before is None else (before, preview_video(job.target, PREVIEW_SIDE))
@@ -77,7 +79,7 @@ def correct_files(
             if photo.dropped and identity(job.target) == identity(job.source):
                 raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(photo.dropped)}. Use -o")
             _write(job, data)
-            pair = None if before is None else (before, apply_lut(before, lut))
+            pair = None if before is None else (before, apply_correction(before, lut))
             return Outcome(job.source, verdict=verdict, notes=tuple(photo.notes), previews=pair)
 
     run_files(correct, ((job.source, job) for job in jobs), listener)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..correction import Picture
+from ..local import overall_lut
 from ..video.api import holding, open_video
 from ..video.encoding import Encoding
 from ..video.steady import SteadyLuts
@@ -31,7 +32,7 @@ class VideoWriter:
                 verdict = None
             else:
                 lut, verdict = recipe(clip.poster())
-                luts = holding(lut, clip)
+                luts = holding(overall_lut(lut), clip)
 
             def watched(frame: Picture, seconds: float) -> np.ndarray:
                 if self.on_frame:

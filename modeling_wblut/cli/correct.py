@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_paths(parser)
     options.add_outputs(parser)
-    shared = options.add_controls(parser).add_mutually_exclusive_group()
+    controls = options.add_controls(parser)
+    controls.add_argument("--local", action="store_true", help="for mixed light: correct each part for its own light")
+    shared = controls.add_mutually_exclusive_group()
     shared.add_argument("--series", action="store_true", help="one correction for all inputs, and all through a video")
     shared.add_argument("--like", type=options.path, metavar="PHOTO", help="give all inputs this photo's correction")
     options.add_method(parser)
@@ -31,6 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.in_place and (arguments.series or arguments.like) and Rank.from_environment().count > 1:
         raise UsageError("--in-place with --series or --like needs one process, or one would change what another reads")
+    if arguments.local and arguments.lossless:
+        raise UsageError("--local changes each pixel by its own amount, and --lossless can only shift whole blocks")
     plan = plan_from(arguments, keep=[arguments.like] if arguments.like else [])
     return write_files(arguments, plan, _recipe(arguments, plan), "Corrected")
 
@@ -41,6 +45,8 @@ def _recipe(arguments: argparse.Namespace, plan: "Plan") -> "Recipe":
     from .console import Progress, say
 
     estimate = options.estimate_from(arguments)
+    if arguments.local:
+        return options.localized(estimate, shared=bool(arguments.series or arguments.like))
     # A series is all inputs, also those done earlier or by another process, so that the parts match.
     paths = [arguments.like] if arguments.like else series_sample(plan.inputs.paths) if arguments.series else []
     if not paths:

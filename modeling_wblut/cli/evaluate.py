@@ -16,6 +16,7 @@ _TITLES = {"delta_e": "ΔE2000", "angle": "Angular error", "mse": "MSE"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dataset", metavar="DATASET", help="a folder or a Hub id")
     parser.add_argument("--unharmed", action="store_true", help="correct the truths, which should not change")
+    parser.add_argument("--local", action="store_true", help="score the correction for mixed light")
     parser.add_argument("--csv", type=options.path, metavar="FILE", help="write each picture's errors")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     options.add_method(parser)
@@ -36,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     pairs = find_pairs(arguments.dataset)
     if arguments.unharmed:
         pairs = list({pair.truth: Pair(pair.truth, pair.truth, pair.chart) for pair in pairs}.values())
-    recipe = Estimate(options.method_from(arguments), Controls())
+    estimate = Estimate(options.method_from(arguments), Controls())
+    recipe = options.localized(estimate) if arguments.local else estimate
     scores: dict[Pair, Scores] = {}
 
     def score(pair: Pair) -> Outcome:

@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the file if it exists")
     parser.add_argument("--size", type=int, choices=(33, 65), default=33, help="nodes along each axis (default: 33)")
     options.add_controls(parser).add_argument("--series", action="store_true", help="always on for this command")
+    parser.add_argument("--local", action="store_true", help=argparse.SUPPRESS)
     options.add_method(parser)
 
 
@@ -28,6 +29,11 @@ def run(arguments: argparse.Namespace) -> int:
     from ..media.cube import format_cube
     from .console import Progress
 
+    if arguments.local:
+        raise UsageError(
+            "--local has no single LUT: a LUT gives a colour the same result everywhere, and mixed light needs "
+            "another in each part of the picture. Use `wblut correct --local`, or leave it out for one overall LUT"
+        )
     output = arguments.output
     if output.suffix.lower() != ".cube" or output.is_dir():
         raise UsageError(f"the output must be a file whose name ends in .cube, not {output}")

@@ -10,7 +10,7 @@ from ..classical import CORRECTIONS, METHODS
 from ..video.encoding import CODECS, PRESETS, Encoding
 
 if TYPE_CHECKING:
-    from ..batch.recipe import Estimate
+    from ..batch.recipe import Estimate, LocalEstimate
     from ..correction import Controls, Method
 
 
@@ -92,6 +92,17 @@ def estimate_from(arguments: argparse.Namespace) -> "Estimate":
 
     controls = controls_from(arguments)  # first, as a model can take seconds to load
     return Estimate(method_from(arguments), controls)
+
+
+def localized(estimate: "Estimate", shared: bool = False) -> "LocalEstimate":
+    from ..batch.recipe import LocalEstimate
+    from ..correction import check_local
+
+    try:
+        check_local(estimate.method, shared)
+    except ValueError as error:
+        raise UsageError(f"--{error}") from error
+    return LocalEstimate(estimate)
 
 
 def _not_empty(text: str) -> str:

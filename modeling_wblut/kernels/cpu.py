@@ -60,6 +60,23 @@ def lookup(images: np.ndarray, luts: np.ndarray, out: np.ndarray, *, require_fin
     )
 
 
+def lookup_local(image: np.ndarray, guide: np.ndarray, ladder: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Blend each pixel of one image from two neighbours in a `ladder` of LUTs, into `out`, as `lookup` does.
+
+    `rows` is (H, cells, 4). Interpolated along a row, it holds the factors of a pixel's three values in the `guide`
+    LUT, and of 1. Their sum is the pixel's place on the ladder.
+    """
+    tables, flags = _tables(np.concatenate([guide[None], ladder]), image)
+    if not flags & FINITE or not np.abs(rows).max(initial=0) < 1e30:
+        raise ValueError("the correction holds NaN or infinite values")
+    factors = np.ascontiguousarray(np.concatenate([rows, rows[:, -1:]], 1), tables.dtype)
+    source, target = _view(image), _view(out)
+    height, width, channels = image.shape
+    local = kernel("numba_local", "make_local", _NAMES[image.dtype], channels, layout_of(source), layout_of(target))
+    arguments = width, _address(tables), len(guide), len(ladder), _address(factors), rows.shape[1]
+    run_strips(partial(local, *source, *target, *arguments), height, width)
+
+
 def lookup_backward(
     upstream: np.ndarray,
     images: np.ndarray,

@@ -112,6 +112,19 @@ def quantize(value: Any, white: int, real: Any) -> Any:
     return value if white == 1 else real(np.int32(unit(value) * real(white) + real(0.5)))
 
 
+@inline
+def write_run(pixels: Any, packed: bool, count: int, channels: int, white: int, real: Any, colors: Any) -> None:
+    """Round and store a run's colours, which lie without gaps."""
+    out, step, channel_step = pixels
+    if packed:
+        for i in range(channels * count):
+            out[i] = quantize(colors[i], white, real)
+    else:
+        for i in range(count):
+            for channel in range(channels):
+                out[i * step + channel * channel_step] = quantize(colors[channels * i + channel], white, real)
+
+
 def make_tables(dtype: str) -> Callable[..., int]:
     real = np.dtype(dtype).type
 
@@ -164,14 +177,8 @@ def make_forward(dtype: str, channels: int, source_layout: Layout, target_layout
                 if channels == 4:
                     colors[4 * i + 3] = fractions[3 * RUN + i]
 
-            out, step, channel_step = pixels_at(target, target_layout, stored, item, y, x)
-            if packed:
-                for i in range(channels * count):
-                    out[i] = quantize(colors[i], white, real)
-            else:
-                for i in range(count):
-                    for channel in range(channels):
-                        out[i * step + channel * channel_step] = quantize(colors[channels * i + channel], white, real)
+            out = pixels_at(target, target_layout, stored, item, y, x)
+            write_run(out, packed, count, channels, white, real, colors)
         return 0
 
     return forward

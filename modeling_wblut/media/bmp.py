@@ -26,6 +26,7 @@ class Bmp(Codec):
             start, size = struct.unpack_from("<II", data, 126)
             self.metadata.icc = data[_FILE_HEADER + start : _FILE_HEADER + start + size]
         self.space = self.metadata.space()
+        self.takes_map = self._depth > 8
         self.is_gray = self._depth <= 8 and is_neutral(self._palette(data))
 
     @classmethod

@@ -70,6 +70,7 @@ class Codec(ABC):
     is_gray = False
     premultiplied = False
     has_alpha = True  # False if a fourth channel is only padding.
+    takes_map = True  # Whether all that `rewrite` recolours is the main picture, pixel by pixel, and previews of it.
 
     def __init__(self, data: bytes) -> None:
         self.data = data

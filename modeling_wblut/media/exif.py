@@ -50,6 +50,11 @@ def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
+def as_stored(shown: np.ndarray, orientation: int) -> np.ndarray:
+    """The inverse of `upright`."""
+    return upright(shown, {6: 8, 8: 6}.get(orientation, orientation))
+
+
 def marked_upright(exif: bytes, width: int, height: int) -> bytes:
     """The block for a picture whose pixels have been turned upright, and now have this size."""
     for path, value in (((ORIENTATION,), 1), ((EXIF_IFD, _WIDTH), width), ((EXIF_IFD, _HEIGHT), height)):

@@ -16,6 +16,7 @@ _EXTENSION, _IMAGE = 0x21, 0x2C
 
 class Gif(Codec):
     space = SRGB
+    takes_map = False
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)

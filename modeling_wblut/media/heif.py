@@ -92,6 +92,8 @@ class Heif(Codec):
         )
         self.notes += [MOTION_NOTE] * video
         others = [n for n in self._pictures() if n != self._main and not container.targets(b"thmb", n)]
+        is_cropped = self.width * self.height < 0.9 * np.prod(container.items[self._main].size)  # beyond padding
+        self.takes_map = not (others or b"moov" in names or is_cropped)
         found = {
             "the gain, depth or other maps": any(not _is_alpha(container.items[number]) for number in self._maps()),
             "the further pictures": others,

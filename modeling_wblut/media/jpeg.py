@@ -75,6 +75,11 @@ class Jpeg(Codec):
         }
         self.extras = [name for name, present in found.items() if present]
 
+    @property
+    def takes_map(self) -> bool:  # type: ignore[override]
+        frames = (picture for picture in self.layout.pictures() if picture.type >> 16 in (0, _MULTI_FRAME, _PRIMARY))
+        return all(previews.is_map(parse(self.data, frame.start)) for frame in frames)
+
     def decode(self) -> np.ndarray:
         pixels = jpeg_pixels.decode(self.layout)
         return cmyk_to_srgb(~pixels, self._profile) if self.is_cmyk else pixels  # JPEG stores inks inverted.

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -15,10 +16,11 @@ from PIL import Image
 
 from ..correction import spot_window
 from ..errors import WBLUTError
+from ..local import Correction, LocalLut
 from ..samples import block_means
 from ..thumbnail import make_thumbnail
 from .codec import MOTION_NOTE, Codec, RawFileError, check_size
-from .exif import upright
+from .exif import as_stored, upright
 from .recolor import Recolor, from_float, to_float
 
 
@@ -140,7 +142,7 @@ class Photo:
         total = (patch[..., :3] * (1 if self.codec.premultiplied else alpha)).sum((0, 1), dtype=np.float64)
         return self.codec.space.to_srgb(total / alpha.sum())
 
-    def encode(self, lut: np.ndarray, format: str | None = None, lossless: bool = False) -> bytes:
+    def encode(self, lut: Correction, format: str | None = None, lossless: bool = False) -> bytes:
         """The whole file corrected by an sRGB LUT, in its format or one of `FORMATS`. Sets `notes` and `dropped`.
 
         With `lossless`, which is for JPEG to JPEG, only the DC coefficients change.
@@ -149,15 +151,25 @@ class Photo:
             raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
         if lossless and {self.format, format or self.format} != {"jpeg"}:
             raise WBLUTError("lossless correction is only for JPEG to JPEG")
-        codec = self.codec
-        changes = not _is_identity(lut)
-        recolor = Recolor(lut) if changes and not codec.is_gray else None
+        codec, converts = self.codec, format not in (None, self.format)
+        notes = ["greyscale, so its tones are unchanged"] * codec.is_gray
+        if isinstance(lut, LocalLut) and lossless:
+            raise WBLUTError("a local correction cannot be lossless")
+        with _reading(self.format):
+            if isinstance(lut, LocalLut) and not (converts or codec.takes_map):
+                lut = lut.overall
+                notes.append("corrected for one light: a palette, further pictures or a crop leave no room for a map")
+        if isinstance(lut, LocalLut):
+            stored = replace(lut, grid=as_stored(lut.grid, codec.orientation))
+            recolor: Recolor | None = Recolor(stored, (codec.height, codec.width))
+        else:
+            recolor = None if _is_identity(lut) else Recolor(lut)
+        recolor = None if codec.is_gray else recolor
         with self._lock:
             # The pixels are corrected where they lie, so a later call decodes them again.
             pixels, self._pixels = np.empty(0) if lossless and recolor else self._decoded(), None
-            notes = ["greyscale, so its tones are unchanged"] * codec.is_gray
             dropped: list[str] = []
-            if format and format != self.format:
+            if format and converts:
                 from .convert import convert
 
                 with _failing_as(f"it could not be written as {format.upper()}"):

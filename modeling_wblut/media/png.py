@@ -53,6 +53,7 @@ class Png(Codec):
             iptc=photoshop.read_iptc(iptc) if iptc and iptc.startswith(b"8BIM") else iptc,
         )
         self.orientation, self.space = exif.orientation(self.metadata.exif), self._read_space()
+        self.takes_map = self._color_type != _PALETTE and b"fcTL" not in single
         self.extras += ["all frames but the first"] * (b"fcTL" in single)
         self.extras += ["the PNG text fields"] * any(not blocks.get(_kind(chunk) or "") for chunk in texts.values())
         self.extras += ["the gain map"] * (b"gdAT" in single)

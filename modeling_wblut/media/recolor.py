@@ -1,8 +1,11 @@
-"""One sRGB LUT applied to pictures of any colour space and sample type, in place."""
+"""One sRGB correction applied to pictures of any colour space and sample type, in place."""
 
 import numpy as np
 
+from ..adjust import map_colors
+from ..color import identity_lut
 from ..kernels.pool import map_ordered
+from ..local import Correction, LocalLut, apply_correction, overall_lut
 from ..lookup import apply_lut
 from .spaces import SRGB, ColorSpace
 
@@ -33,35 +36,58 @@ def strips(pixels: np.ndarray) -> list[slice]:
 
 
 class Recolor:
-    """Called with (H, W, 3 or 4) pixels and their space, it corrects them in place and returns them."""
+    """Called with (H, W, 3 or 4) pixels and their space, it corrects them in place and returns them.
 
-    def __init__(self, lut: np.ndarray) -> None:
-        self.lut = lut
-        self._moved: dict[ColorSpace, np.ndarray] = {}
+    A `LocalLut` must lie as the stored pixels do, and `shape` is then the main picture's height and width.
+    """
+
+    def __init__(self, lut: Correction, shape: tuple[int, int] = (0, 0)) -> None:
+        self.lut, self._shape = lut, shape
+        self._moved: dict[ColorSpace, Correction] = {}
 
     def __call__(self, pixels: np.ndarray, space: ColorSpace, premultiplied: bool = False) -> np.ndarray:
+        if (pixels.shape[0] - pixels.shape[1]) * (self._shape[0] - self._shape[1]) < 0:
+            return Recolor(overall_lut(self.lut))(pixels, space, premultiplied)  # a preview that lies the other way
         if premultiplied or not _suits_lattice(pixels, space):
-            for _ in map_ordered(lambda rows: self._by_formula(pixels[rows], space, premultiplied), strips(pixels)):
+            for _ in map_ordered(lambda rows: self._by_formula(pixels, rows, space, premultiplied), strips(pixels)):
                 pass
             return pixels
         if space not in self._moved:
-            self._moved[space] = space.move_lut(self.lut)
-        apply_lut(pixels, self._moved[space], out=pixels)
+            self._moved[space] = _move(self.lut, space)
+        apply_correction(pixels, self._moved[space], in_place=True)
         return pixels
 
     def palette(self, entries: bytes, space: ColorSpace) -> bytes:
         """Correct packed 8-bit RGB triples."""
-        return self(np.frombuffer(entries, np.uint8).reshape(1, -1, 3).copy(), space).tobytes()
+        recolor = Recolor(self.lut.overall) if isinstance(self.lut, LocalLut) else self
+        return recolor(np.frombuffer(entries, np.uint8).reshape(1, -1, 3).copy(), space).tobytes()
 
-    def _by_formula(self, pixels: np.ndarray, space: ColorSpace, premultiplied: bool) -> None:
+    def _by_formula(self, picture: np.ndarray, rows: slice, space: ColorSpace, premultiplied: bool) -> None:
+        pixels = picture[rows]
         values = to_float(pixels)
         alpha = values[..., 3:] if premultiplied else np.float32(1)
         with np.errstate(all="ignore"):
-            corrected = space.correct(values[..., :3] / alpha, self.lut)
+            colors = values[..., :3] / alpha
+            if isinstance(self.lut, LocalLut):
+                guides = apply_lut(space.to_srgb(colors), self.lut.guide)
+                corrected = self.lut.blend(guides, rows.start, len(picture), lambda lut: space.correct(colors, lut))
+            else:
+                corrected = space.correct(colors, self.lut)
             corrected = (corrected if pixels.dtype.kind == "f" else corrected.clip(0, 1)) * alpha
         # NaN, infinite and wholly transparent pixels have no colour to correct.
         has_color = np.isfinite(corrected).all(-1, keepdims=True)
         np.copyto(pixels[..., :3], from_float(corrected, pixels.dtype), where=has_color)
+
+
+def _move(lut: Correction, space: ColorSpace) -> Correction:
+    """The correction that does to a space's values what `lut` does to sRGB."""
+    if not isinstance(lut, LocalLut):
+        return space.move_lut(lut)
+    if space is SRGB:
+        return lut
+    ladder = np.stack([space.move_lut(rung) for rung in lut.ladder])
+    guide = map_colors(lut.guide, space.to_srgb(identity_lut(ladder.shape[1])))
+    return LocalLut(lut.overall, ladder, guide, lut.grid)
 
 
 def _suits_lattice(pixels: np.ndarray, space: ColorSpace) -> bool:

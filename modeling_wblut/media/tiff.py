@@ -158,6 +158,7 @@ class Tiff(Codec):
         ]
         layered = _LAYERS in main.directory.entries
         self.notes += ["only the flattened picture is corrected: Photoshop's layers keep their old colours"] * layered
+        self.takes_map = len(full) == 1 and not any(page.is_palette for page in self._pages)
         self.extras += ["all pages but one"] * (len(full) > 1) + ["the layers"] * layered
         self.extras += ["the clipping paths"] * photoshop.has_paths(main.block(_PHOTOSHOP) or b"")
         self.extras += ["the extra channels"] * (len(main.page.extrasamples) > main.has_alpha)

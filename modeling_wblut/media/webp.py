@@ -32,6 +32,7 @@ class Webp(Codec):
         block = single.get(b"EXIF", b"").removeprefix(exif.PREFIX)
         self.metadata = Metadata(exif=block or None, xmp=single.get(b"XMP "), icc=single.get(b"ICCP"))
         self.orientation, self.space = exif.orientation(block), self.metadata.space()
+        self.takes_map = b"ANMF" not in single
         self.extras += ["all frames but the first"] * (b"ANMF" in single)
         self.extras += ["vendor chunks"] * bool(single.keys() - {*_PICTURE, *_FLAGS, b"VP8X", b"ANIM", b"ANMF"})
 

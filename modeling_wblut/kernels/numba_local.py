@@ -1,0 +1,66 @@
+"""The lookup in a ladder of LUTs, in Numba. One cell search serves the guide and both of a pixel's rungs."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .numba_lookup import RUN, RUN_VALUES, interpolate, locate, number_types, pixels_at, write_run
+from .numba_tools import advance, dot, lerp, load, pointer, stack, store
+from .view import Layout, View
+
+
+def make_local(dtype: str, channels: int, source_layout: Layout, target_layout: Layout) -> Callable[..., int]:
+    stored, real, white = number_types(dtype)
+    packed = target_layout == Layout(pixel=channels, channel=1)
+
+    def local(
+        source: View,
+        target: View,
+        width: int,
+        tables: int,
+        size: int,
+        rung_count: int,
+        row_factors: int,
+        cells: int,
+        start: int,
+        stop: int,
+    ) -> int:
+        """`tables` holds the guide, then the ladder. `row_factors` is (height, cells + 1, 4), with a cell to spare."""
+        nodes, fractions, colors = stack(RUN, np.int32), stack(RUN_VALUES, real), stack(RUN_VALUES, real)
+        lefts, ways, rungs = stack(RUN, np.int32), stack(RUN, real), stack(RUN, real)
+        node_count, last_rung = np.int32(size * size * size), np.int32(rung_count - 1)
+        guide, stretch = pointer(tables, real), real(cells / width)
+        lower, upper = advance(guide, 4 * node_count), advance(guide, 8 * node_count)
+        for y in range(start, stop):
+            factors = advance(pointer(row_factors, real), 4 * (cells + 1) * y)
+            for x in range(0, width, RUN):
+                count = min(RUN, width - x)
+                pixels = pixels_at(source, source_layout, stored, 0, y, x)
+                locate(pixels, count, channels, white, size, real, nodes, fractions)
+                for i in range(count):
+                    place = max((real(np.int32(x + i)) + real(0.5)) * stretch - real(0.5), real(0))
+                    lefts[i] = np.int32(place)
+                    ways[i] = place - real(np.int32(place))
+
+                for i in range(count):
+                    left = advance(factors, 4 * lefts[i])
+                    slopes = lerp(load(left, 4, real), load(advance(left, 4), 4, real), ways[i])
+                    offset = left[3] + (left[7] - left[3]) * ways[i]
+                    rungs[i] = dot(slopes, interpolate(guide, size, real, nodes, fractions, i)) + offset
+                for i in range(count):
+                    rung = min(max(rungs[i], real(0)), real(last_rung))
+                    below = min(np.int32(rung), np.int32(last_rung - 1))
+                    nodes[i] += below * node_count
+                    rungs[i] = rung - real(below)
+
+                for i in range(count):
+                    cooler = interpolate(lower, size, real, nodes, fractions, i)
+                    warmer = interpolate(upper, size, real, nodes, fractions, i)
+                    store(advance(colors, channels * i), 4, lerp(cooler, warmer, rungs[i]))
+                    if channels == 4:
+                        colors[4 * i + 3] = fractions[3 * RUN + i]
+                out = pixels_at(target, target_layout, stored, 0, y, x)
+                write_run(out, packed, count, channels, white, real, colors)
+        return 0
+
+    return local

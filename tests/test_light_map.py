@@ -1,0 +1,54 @@
+"""The network that maps mixed light, its scenes and its training."""
+
+import numpy as np
+import pytest
+import torch
+from accelerate.state import AcceleratorState
+
+from modeling_wblut import WBLUTConfig, WBLUTModel, local
+from modeling_wblut.adjust import shift_of
+from modeling_wblut.color import identity_lut
+from modeling_wblut.light_map import LightMap
+from modeling_wblut.local import LocalLut, apply_correction
+from training.recipe import CONFIGS, parse_recipe
+from training.train import train
+from training.train_local import relight, train_local
+from training.two_lights import light_twice
+
+
+def test_training_s_formula_is_what_the_ladder_does(monkeypatch):
+    monkeypatch.setattr(local, "_LIFT_PER_MIRED", 0)
+    torch.manual_seed(0)
+    pixels = 0.35 + 0.25 * torch.rand(1, 3, 32, 32)
+    light_map = LightMap(torch.randn(1, 8, 8, 4) * 25, torch.tensor([[5, 0.1]]), torch.ones(1))
+    colors = pixels[0].permute(1, 2, 0).contiguous().numpy()
+    correction = LocalLut.around(identity_lut(9), colors, light_map.grid[0].numpy(), light_map.tint[0].numpy())
+    difference = apply_correction(colors, correction) - relight(pixels, light_map)[0].permute(1, 2, 0).numpy()
+    assert np.abs(difference).mean() < 0.5 / 255 and len(correction.ladder) > 2
+
+
+def test_two_lights_straddle_neutral_and_one_changes_nothing():
+    torch.manual_seed(0)
+    gray = torch.full((2, 3, 64, 64), 0.5)
+    lit, warmths = light_twice(gray, torch.tensor([[200.0, 0], [0, 0]])[:, None, None])
+    mireds = shift_of(lit[0].permute(1, 2, 0).numpy())[..., 0]
+    assert -warmths[0] - 1 < mireds.min() < -5 and 5 < mireds.max() < 201 - warmths[0]
+    torch.testing.assert_close(lit[1], gray[1])
+
+
+def test_training_adds_a_map_and_each_training_leaves_the_other_s_weights(tmp_path):
+    def run(function, source, target):
+        words = f"--synthetic_photos 24 --cast_count 16 --batch_size 8 --epochs 1 --config {CONFIGS / 'smoke.yaml'}"
+        function(parse_recipe([*words.split(maxsplit=9), f"--init_from={source}", f"--output_dir={target}"]))
+        AcceleratorState._reset_state(reset_partial_state=True)
+        return WBLUTModel.from_pretrained(target).state_dict()
+
+    plain = WBLUTModel(WBLUTConfig(encoder="histogram"))
+    plain.save_pretrained(tmp_path / "plain")
+    with pytest.raises(ValueError, match="trained without"):
+        plain.correct(np.zeros((4, 4, 3)), local=True)
+    mapped = run(train_local, tmp_path / "plain", tmp_path / "mapped")
+    assert all(torch.equal(value, mapped[name]) for name, value in plain.state_dict().items())
+    tuned = run(train, tmp_path / "mapped", tmp_path / "tuned")
+    added = mapped.keys() - plain.state_dict().keys()
+    assert added and all(torch.equal(mapped[name], tuned[name]) for name in added)
