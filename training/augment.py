@@ -25,7 +25,9 @@ class View:
         if patch_size:
             rows, columns = min(patch_size, height), min(patch_size, width)
         else:
-            scale, aspect = 1 - 0.6 * scale**1.5, 1.4 ** (aspect - 0.5)
+            # Close-ups of one surface, such as a wall or skin, teach that not every dominant colour is a cast.
+            close_up = scale > 0.92 and min(height, width) > 128
+            scale, aspect = 0.25 if close_up else 1 - 0.62 * scale**1.5, 1.4 ** (aspect - 0.5)
             rows, columns = (max(1, min(n, round(n * scale * a))) for n, a in ((height, aspect), (width, 1 / aspect)))
         top, left = int(down * (height - rows + 1)), int(right * (width - columns + 1))
         # The paper flips both ways. Otherwise most pictures stay upright, as the sky's place is a clue.

@@ -16,6 +16,8 @@ from modeling_wblut.color import identity_lut, linear_to_srgb, srgb_to_linear, t
 CAMERA_TABLE = Path(__file__).with_name("cameras.json")
 LUT_SIZE = 17
 PRESET_KELVINS = (2850, 2850, 3200, 3800, 3800, 5200, 5500, 6500, 7500)  # the commonest mistakes stand twice
+_PRESET_MAGENTA = {2850: 0.07, 3200: 0.07, 3800: 0.11}  # log gain; fluorescent presets counter the tubes' green
+_COMMON_SHARE = 0.45
 # Linear sRGB to ProPhoto RGB, where raw converters apply their contrast curve.
 SRGB_TO_PROPHOTO = np.array([[0.5293, 0.3301, 0.1406], [0.0984, 0.8734, 0.0282], [0.0169, 0.1177, 0.8654]])
 _LOG_GAINS_PER_MIRED = np.array([0.0037, -0.0005, -0.0058])  # of daylight in linear sRGB, at equal luminance
@@ -74,33 +76,77 @@ def _keep_highlights(lut: np.ndarray, knee: float) -> np.ndarray:
     return (lut + blown * (nodes - lut)).astype(np.float32)
 
 
+@dataclass(frozen=True)
+class Mistake:
+    """A light, the preset that the camera was set to, and how that camera renders. Both are in mireds."""
+
+    light: float
+    preset: float
+    green: float  # log gain of green that the preset leaves over
+    strength: float  # 1 is what the spectra predict; real pairs show more
+    brightening: float  # real pairs come out a little brighter under a blue cast, and darker under an orange one
+    dullness: float  # how far the colour matrix falls short of the least-squares one
+    one_matrix: bool  # some cameras keep one matrix for all lights
+    curve: ToneCurve
+    gamut: float  # where the curve acts: 0 in sRGB, 1 in ProPhoto
+
+    @classmethod
+    def draw_common(cls, rng: np.random.Generator) -> "Mistake":
+        """A factory preset in plain daylight, rendered as a raw converter would."""
+        kelvin = rng.choice(PRESET_KELVINS)
+        return cls(
+            light=rng.normal(173, 12),
+            preset=1e6 / kelvin,
+            green=rng.normal(-_PRESET_MAGENTA.get(kelvin, 0), 0.015),
+            strength=rng.normal(1.32, 0.05),
+            brightening=rng.normal(0.1, 0.04),
+            dullness=rng.uniform(0.1, 0.3),
+            one_matrix=False,
+            curve=ToneCurve(rng.normal(1.25, 0.05), np.exp(rng.normal(-1.2, 0.15)), 1.0),
+            gamut=1.0,
+        )
+
+    @classmethod
+    def draw_any(cls, rng: np.random.Generator) -> "Mistake":
+        """A wider range than real cameras have, or the model would fall short on the strongest real casts."""
+        outdoors = rng.random() < 0.4
+        kelvin = rng.choice(PRESET_KELVINS) if rng.random() < 0.75 else 1e6 / rng.uniform(90, 300)
+        green = rng.normal(0, 0.03 if outdoors else 0.06) + (rng.random() < 0.1) * rng.normal(0, 0.15)
+        return cls(
+            light=rng.normal(180, 30) if outdoors else rng.uniform(200, 440),
+            preset=1e6 / kelvin + rng.normal(0, 8),
+            green=green - _PRESET_MAGENTA.get(kelvin, 0) * rng.uniform(0, 1.3),
+            strength=rng.uniform(1.0, 1.5),
+            brightening=rng.uniform(-0.06, 0.24),
+            dullness=rng.uniform(0, 0.4),
+            one_matrix=rng.random() < 0.3,
+            curve=ToneCurve.draw(rng),
+            gamut=min(1.0, rng.uniform(0, 2.5)),
+        )
+
+    def render(self, camera: int) -> np.ndarray:
+        (light_white, light_matrix), (preset_white, preset_matrix) = (
+            _camera_under(camera, mired) for mired in (self.light, self.preset)
+        )
+        daylight_matrix = _camera_under(camera, 176)[1]
+        if self.one_matrix:
+            light_matrix = preset_matrix = daylight_matrix
+        duller = self.dullness * (np.eye(3) - daylight_matrix)
+        log_gains = (light_white - preset_white) * self.strength - self.green * np.array([1, 0, 1])
+        log_gains += self.brightening * (log_gains[2] - log_gains[0]) / 2
+
+        working = np.eye(3) + self.gamut * (SRGB_TO_PROPHOTO - np.eye(3))
+        scene = self.curve.undo(transform(srgb_to_linear(identity_lut(LUT_SIZE)), working))
+        sensor = transform(scene, np.exp(log_gains)[:, None] * np.linalg.inv(working @ (light_matrix + duller)))
+        shown = self.curve.apply(transform(sensor.clip(max=1), working @ (preset_matrix + duller)))
+        return linear_to_srgb(transform(shown, np.linalg.inv(working))).clip(-0.1, 1.05)
+
+
 def draw_cast(rng: np.random.Generator) -> np.ndarray:
     """A LUT from a correct sRGB photo to the same photo with a cast. Values pass 0..1 a little; clip after use."""
-    outdoors = rng.random() < 0.62
-    light = rng.normal(180, 28) if outdoors else rng.uniform(200, 440)
-    preset = 1e6 / rng.choice(PRESET_KELVINS) + rng.normal(0, 8) if rng.random() < 0.75 else rng.uniform(90, 300)
-    camera = int(rng.integers(len(_cameras()[1])))
-    (light_white, light_matrix), (preset_white, preset_matrix) = (_camera_under(camera, m) for m in (light, preset))
-    if rng.random() < 0.22:  # some cameras keep one matrix for all lights
-        light_matrix = preset_matrix = _camera_under(camera, rng.uniform(150, 250))[1]
-    duller = rng.uniform(0, 0.4) * (np.eye(3) - _camera_under(camera, 154)[1])  # than the least-squares matrix
-    light_matrix, preset_matrix = light_matrix + duller, preset_matrix + duller
-
-    green = rng.normal(0, 0.025 if outdoors else 0.06) + (rng.random() < 0.08) * rng.normal(0, 0.15)
-    if 235 < preset < 290 and rng.random() < 0.7:  # fluorescent presets add magenta against the tubes' green
-        green -= rng.uniform(0.03, 0.16)
-    # A wider range than real cameras have, or the model falls short on the strongest real casts.
-    log_gains = (light_white - preset_white) * rng.uniform(1.0, 1.5) - green * np.array([1, 0, 1])
-    # Real pairs come out a little brighter under a blue cast, and darker under an orange one.
-    log_gains += rng.uniform(-0.06, 0.24) * (log_gains[2] - log_gains[0]) / 2 + rng.normal(0, 0.01)
-
-    curve = ToneCurve.draw(rng)
-    working = np.eye(3) + min(1.0, rng.uniform(0, 3)) * (SRGB_TO_PROPHOTO - np.eye(3))
-    scene = curve.undo(transform(srgb_to_linear(identity_lut(LUT_SIZE)), working))
-    sensor = transform(scene, np.exp(log_gains)[:, None] * np.linalg.inv(working @ light_matrix))
-    shown = curve.apply(transform(sensor.clip(max=1), working @ preset_matrix))
-    lut = linear_to_srgb(transform(shown, np.linalg.inv(working))).clip(-0.1, 1.05)
-    return _keep_highlights(lut, rng.uniform(0.75, 0.97)) if rng.random() < 0.85 else lut
+    mistake = Mistake.draw_common(rng) if rng.random() < _COMMON_SHARE else Mistake.draw_any(rng)
+    lut = mistake.render(int(rng.integers(len(_cameras()[1]))))
+    return _keep_highlights(lut, rng.uniform(0.75, 0.97)) if rng.random() < 0.9 else lut
 
 
 def draw_style(rng: np.random.Generator, warmth: float = 0.0) -> np.ndarray:

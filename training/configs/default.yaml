@@ -3,6 +3,6 @@
 backbone: timm/mobilenetv4_conv_small.e2400_r224_in1k
 warmth: 14
 cast_count: 8192
-epochs: 60
+epochs: 52
 weight_decay: 0.08
 mixed_precision: bf16
