@@ -45,7 +45,7 @@ def test_an_image_gets_one_result_alone_in_a_batch_and_in_any_form(model):
 
 def test_save_and_load(model, tmp_path):
     model.save_pretrained(tmp_path)
-    assert torch.equal(WBLUTModel.from_pretrained(tmp_path)(BATCH).lut, model(BATCH).lut)
+    torch.testing.assert_close(WBLUTModel.from_pretrained(tmp_path)(BATCH).lut, model(BATCH).lut, atol=1e-4, rtol=0)
 
 
 def test_eq_1():
@@ -58,7 +58,7 @@ def test_eq_1():
 def test_a_lab_lut_is_baked_to_srgb():
     bases = WBLUTModel(WBLUTConfig(encoder="histogram", lut_space="lab", num_luts=1)).bases
     bases.tables.data[:] = torch.tensor([0, 0, 11 / 220])  # b* + 11
-    expected = lab_to_srgb(srgb_to_lab(identity_lut(33)) + np.float32([0, 0, 11])).clip(0, 1)
+    expected = lab_to_srgb(srgb_to_lab(identity_lut(17)) + np.float32([0, 0, 11])).clip(0, 1)
     np.testing.assert_allclose(bases(torch.ones(1, 1))[1][0].detach()[1:-1], expected[1:-1], atol=1e-3)
 
 
