@@ -1,4 +1,4 @@
-"""Video's figures: `steadiness PHOTO_FOLDER`, `speed CLIP` and `quality CLIP...`."""
+"""How good corrected video is: `python -m benchmarks.video steadiness PHOTO_FOLDER`, or `quality CLIP...`."""
 
 import argparse
 import tempfile
@@ -19,11 +19,8 @@ from modeling_wblut.media.photo import open_photo
 from modeling_wblut.methods import load_method
 from modeling_wblut.pairs import find_photos
 from modeling_wblut.video import FrameCorrector, correct_video
-from modeling_wblut.video.clip import open_clip
-from modeling_wblut.video.encoder import add_encoder
-from modeling_wblut.video.encoding import Encoding
 
-from .timing import print_table, race
+from .timing import print_table
 
 Correct = Callable[[np.ndarray], np.ndarray]  # on a clip, as (frames, H, W, 3) uint8
 WIDTH, HEIGHT, FPS = 256, 192, 30
@@ -117,28 +114,6 @@ def steadiness(paths: list[Path], method: Method, folder: Path, count: int = 12)
     print_table([f"Levels, median / worst of {len(photos)} photos", *ways], map(row, (lamp, cut, bars, fade, pan)))
 
 
-def speed(paths: list[Path], method: Method, folder: Path) -> None:
-    source = paths[0]
-    target, count = folder / source.name, sum(1 for _ in decoded(source))
-
-    def plain(encoding: Encoding) -> None:
-        """The same decoder and encoder, and nothing between them."""
-        with open_clip(source) as clip, av.open(target, "w") as file:
-            stream = add_encoder(file, clip, encoding, [])
-            for frame in clip.frames():
-                frame.decoded.pict_type = 0
-                file.mux(stream.encode(frame.decoded))
-            file.mux(stream.encode())
-
-    def row(preset: str) -> list[str]:
-        encoding = Encoding(preset=preset)
-        corrected = partial(correct_video, source, target, method, encoding=encoding, overwrite=True)
-        without, with_it = race({"plain": partial(plain, encoding), "corrected": corrected}, rounds=3).values()
-        return [preset, f"{1000 * without / count:.1f}", f"{1000 * with_it / count:.1f}", f"{with_it / without:.2f}"]
-
-    print_table(["Preset", "No correction, ms a frame", "Corrected", "Ratio"], map(row, ("ultrafast", "veryfast")))
-
-
 def quality(paths: list[Path], method: Method, folder: Path) -> None:
     def row(source: Path) -> list[str]:
         target = folder / source.name
@@ -161,7 +136,7 @@ def squared_error(first: av.VideoFrame, second: av.VideoFrame, format: str) -> f
 
 
 def main() -> None:
-    figures = {figure.__name__: figure for figure in (steadiness, speed, quality)}
+    figures = {figure.__name__: figure for figure in (steadiness, quality)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figure", choices=figures)
     parser.add_argument("paths", nargs="+", type=Path)

@@ -1,0 +1,116 @@
+"""The `wblut` command, as whole processes from start to exit."""
+
+import sys
+from pathlib import Path
+
+from modeling_wblut.kernels.pool import thread_count
+
+from .inputs import SMALL_COUNT, Inputs, describe
+from .timing import VERSUS, Command, Cost, Rows, duration, print_table, race_processes, versus
+
+WBLUT = [sys.executable, "-m", "modeling_wblut"]
+FLOOR = [sys.executable, "-m", "benchmarks.floors"]
+_HEADER = ["Peak MB", *VERSUS]
+_FOLDER_SIZE = 96
+
+
+def correct(source: Path, target: Path, *options: object) -> Command:
+    return [*WBLUT, "correct", source, "-o", target, "--overwrite", *options]
+
+
+def row(case: str, cost: Cost, peer: str, peer_seconds: float, count: int = 1) -> list[str]:
+    """With `count`, the times are for one of that many files or frames."""
+    return [case, f"{cost.megabytes:.0f}", *versus(cost.seconds / count, peer, peer_seconds / count)]
+
+
+def startup(inputs: Inputs) -> None:
+    photo, out = inputs.jpegs[-1], inputs.scratch / "out.jpg"
+
+    def rows() -> Rows:
+        usage, python = race_processes([*WBLUT, "--help"], [sys.executable, "-c", ""], rounds=5)
+        yield row("`wblut --help`", usage, "an empty Python", python.seconds)
+        cases = {
+            "`wblut correct`": correct(photo, out),
+            "with `--local`, on two lights": correct(inputs.mixed_jpeg, out, "--local"),
+            "with `--lossless`": correct(photo, out, "--lossless"),
+            "with `--method cor`": correct(photo, out, "--method", "cor"),
+            "`wblut lut`": [*WBLUT, "lut", photo, "-o", out.with_suffix(".cube"), "--overwrite"],
+            "`wblut apply`": [*WBLUT, "apply", out.with_suffix(".cube"), photo, "-o", out, "--overwrite"],
+        }
+        *costs, ffmpeg = race_processes(*cases.values(), ["ffmpeg", "-y", "-i", photo, "-vf", "grayworld", out])
+        empty_cache = f"XDG_CACHE_HOME={inputs.folder('cache')}"
+        once: dict[str, Command] = {
+            "the first `wblut correct`, which compiles": ["env", empty_cache, *correct(photo, out)],
+            "with `--device cpu`, which imports PyTorch": correct(photo, out, "--device", "cpu"),
+        }
+        for case, cost in zip(cases | once, costs + race_processes(*once.values(), rounds=1), strict=True):
+            yield row(case, cost, "`ffmpeg -vf grayworld`", ffmpeg.seconds)
+
+    print_table([f"One JPEG of {describe(photo)}", *_HEADER], rows())
+
+
+def folders(inputs: Inputs) -> None:
+    out, floor = inputs.folder("out"), "decode and encode"
+
+    def imagemagick(paths: list[Path]) -> float:
+        """Seconds a photo. A process on each core is faster than its own threads."""
+        (names := inputs.scratch / "names").write_text("\0".join(map(str, paths * thread_count())))
+        each = ["xargs", "-0a", names, "-P", thread_count(), "-n", len(paths), "env", "MAGICK_THREAD_LIMIT=1"]
+        command = [*each, "mogrify", "-path", out, "-channel", "RGB", "-auto-level"]
+        return race_processes(command, rounds=1)[0].seconds / len(paths) / thread_count()
+
+    def rows() -> Rows:
+        for kind, paths in ("coded as given", inputs.jpegs), ("coded as by a camera", inputs.camera_jpegs):
+            folder, case = inputs.copies(paths, _FOLDER_SIZE), f"{_FOLDER_SIZE} large JPEGs, {kind}"
+            ours, bare = race_processes(correct(folder, out), [*FLOOR, folder, out], rounds=2)
+            yield row(case, ours, floor, bare.seconds, _FOLDER_SIZE)
+            yield row("the same", ours, "ImageMagick", imagemagick(paths) * _FOLDER_SIZE, _FOLDER_SIZE)
+        for options in ["--lossless"], ["--report", inputs.scratch / "report.html"]:
+            (cost,) = race_processes(correct(folder, out, *options), rounds=1)
+            yield row(f"the same with `{options[0]}`", cost, floor, bare.seconds, _FOLDER_SIZE)
+        folder = inputs.small_jpegs[0].parent
+        ours, bare = race_processes(correct(folder, out), [*FLOOR, folder, out], rounds=1)
+        yield row(f"{SMALL_COUNT:,} JPEGs of 256×256", ours, floor, bare.seconds, SMALL_COUNT)
+
+    print_table(["`wblut correct FOLDER`, for each photo", *_HEADER], rows())
+
+
+def video(inputs: Inputs) -> None:
+    out = inputs.scratch / "out.mp4"
+
+    def rows() -> Rows:
+        for preset, frames in ("ultrafast", 300), ("veryfast", 120):
+            clip = inputs.clip(frames)
+            ours, bare = race_processes(correct(clip, out, "--preset", preset), [*FLOOR, clip, out, preset], rounds=2)
+            yield row(f"{frames} frames, `{preset}`", ours, "decode and encode", bare.seconds, frames)
+
+    print_table(["1080p H.264, for each frame", *_HEADER], rows())
+
+
+def scaling(inputs: Inputs) -> None:
+    out = inputs.folder("out")
+
+    def jpeg(pixels: float) -> Path:
+        inputs.resized(pixels).save(path := inputs.scratch / f"{pixels:.0f}.jpg", quality=90)
+        return path
+
+    def grow(case: str, sources: list[Path], *options: object, decoded_megabytes: float = 0) -> list[str]:
+        """`decoded_megabytes` is the size of the smaller picture in memory."""
+        small, large = race_processes(*(correct(source, out, *options) for source in sources), rounds=1)
+        growth = (large.megabytes - small.megabytes) / (9 * decoded_megabytes or 1)
+        return [
+            case,
+            f"{duration(small.seconds)} to {duration(large.seconds)}",
+            f"{large.seconds / small.seconds:.1f}",
+            f"{small.megabytes:.0f} to {large.megabytes:.0f}",
+            f"{growth:.1f}" if decoded_megabytes else "",
+        ]
+
+    def rows() -> Rows:
+        files = [inputs.copies(inputs.small_jpegs, count) for count in (SMALL_COUNT // 10, SMALL_COUNT)]
+        yield grow(f"{SMALL_COUNT // 10} to {SMALL_COUNT:,} files, with `--report`", files, "--report", out / "r.html")
+        yield grow("30 to 300 frames of 1080p", [inputs.clip(30), inputs.clip(300)], "--preset", "ultrafast")
+        yield grow("a JPEG of 6 to 60 MP", [jpeg(6e6), jpeg(60e6)], decoded_megabytes=6 * 3)
+        yield grow("a 16-bit TIFF of 6 to 60 MP", [*map(inputs.deep_tiff, (6e6, 60e6))], decoded_megabytes=6 * 6)
+
+    print_table(["Ten times the work", "Time", "Ratio", "Peak MB", "Growth, in decoded pictures"], rows())

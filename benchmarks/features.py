@@ -1,0 +1,132 @@
+"""Photo formats, classical methods, evaluation, the Space and training, each inside one process."""
+
+import io
+import json
+import sys
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import simplejpeg
+from PIL import Image
+
+from modeling_wblut.batch.evaluation import score_pair
+from modeling_wblut.batch.recipe import Estimate
+from modeling_wblut.classical.method import ClassicalMethod
+from modeling_wblut.correction import Controls, estimate_luts, take_samples
+from modeling_wblut.media.photo import FORMATS, open_photo
+from modeling_wblut.methods import load_method
+from modeling_wblut.metrics import angular_error
+from modeling_wblut.pairs import Pair
+
+from .inputs import Inputs, describe
+from .timing import VERSUS, Call, Rows, cores, print_table, race, versus
+
+_TWINS = {"grw-dct": "grw", "mxw-dct": "mxw", "cor-dct": "cor"}
+_TRAINING_STEPS = 8
+
+
+def duel(case: str, ours: Call, peer: str, theirs: Call, rounds: int = 3) -> list[str]:
+    seconds = race({"ours": ours, "theirs": theirs}, rounds)
+    return [case, *versus(seconds["ours"], peer, seconds["theirs"])]
+
+
+def formats(inputs: Inputs) -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    estimate, picture = Estimate(load_method(), Controls()), inputs.resized(1e6)
+
+    def correct(path: Path) -> bytes:
+        photo = open_photo(path)
+        return photo.encode(estimate(photo)[0])
+
+    def row(name: str) -> list[str]:
+        options: dict[str, Any] = {"compression": "tiff_lzw"} if name == "tiff" else {"quality": 90}
+        picture.save(path := inputs.scratch / f"format{FORMATS[name]}", **options)
+
+        def recode() -> None:
+            with Image.open(path) as image:
+                image.save(io.BytesIO(), image.format, **options)
+
+        return duel(name.upper(), partial(correct, path), "Pillow: open and save", recode, rounds=1)
+
+    print_table(["A file of 1 MP, corrected", *VERSUS], map(row, FORMATS))
+
+
+def classical(inputs: Inputs) -> None:
+    def estimate(method: ClassicalMethod, path: Path) -> np.ndarray:
+        return estimate_luts(method, [take_samples(method, open_photo(path))])[0]
+
+    def row(coding: str, path: Path) -> list[str]:
+        names = [*_TWINS, *_TWINS.values()]
+        seconds = race({name: partial(estimate, ClassicalMethod(name), path) for name in names}, rounds=3)
+        pairs = [(1e3 * seconds[a], 1e3 * seconds[b]) for a, b in _TWINS.items()]
+        lights = [ClassicalMethod("grw").illuminant(open_photo(path).block_means(block)) for block in (1, 8)]
+        cells = [f"{a:.0f} / {b:.0f} ({b / a:.1f}×)" for a, b in pairs]
+        return [f"{describe(path)}, {coding}", *cells, f"{angular_error(*lights):.2f}°"]
+
+    files = [("progressive" if Image.open(path).info.get("progressive") else "baseline", path) for path in inputs.jpegs]
+    files.append(("coded as by a camera", inputs.camera_jpegs[-1]))
+    titles = [f"`{a}` / `{b}`" for a, b in _TWINS.items()]
+    with cores(1):
+        print_table(["From a JPEG to its LUT, ms on 1 core", *titles, "`grw-dct` from `grw`"], (row(*f) for f in files))
+
+
+def evaluation(inputs: Inputs) -> None:
+    from skimage.color import deltaE_ciede2000, rgb2lab
+
+    def plainly(pair: Pair) -> float:
+        return deltaE_ciede2000(*(rgb2lab(np.asarray(Image.open(path))) for path in (pair.input, pair.truth))).mean()
+
+    def row(case: str, pixels: float) -> list[str]:
+        pair, picture = Pair(inputs.scratch / "input.jpg", inputs.scratch / "truth.jpg"), inputs.resized(pixels)
+        picture.save(pair.input, quality=90)
+        picture.point(lambda level: 0.9 * level).save(pair.truth, quality=90)
+        return duel(case, partial(score_pair, pair, estimate), "scikit-image: ΔE2000 alone", partial(plainly, pair))
+
+    estimate = Estimate(load_method(), Controls())
+    with cores(1):
+        print_table(["`wblut evaluate`, a pair on 1 core", *VERSUS], (row(f"{n} MP", n * 1e6) for n in (0.1, 2)))
+
+
+def space(inputs: Inputs) -> None:
+    """The server's share of each step: the browser and the network add theirs."""
+    with patch.object(sys, "path", [str(Path(__file__).parents[1] / "space"), *sys.path]):
+        import app
+
+    photo, sliders = inputs.camera_jpegs[-1], (0.8, 10, 0)
+
+    def decode() -> np.ndarray:
+        return simplejpeg.decode_jpeg(photo.read_bytes())
+
+    def rows() -> Rows:
+        upload = partial(app.begin, [photo], "wblut", *sliders)
+        shown = upload()[0]
+        yield duel("upload", upload, "decode", decode)
+        preview = partial(simplejpeg.encode_jpeg, shown[0].preview, 90)
+        yield duel("move a slider", partial(app.render, shown, *sliders), "encode the preview", preview)
+        yield duel("compare all methods", partial(app.compare, shown), "decode", decode)
+        download = partial(app.download_photos, shown, *sliders)
+        yield duel(
+            "download", download, "decode and encode", lambda: simplejpeg.encode_jpeg(decode(), 94, "RGB", "422")
+        )
+
+    with patch.dict("os.environ", GRADIO_TEMP_DIR=str(inputs.folder("space"))):
+        print_table([f"A JPEG of {describe(photo)}", *VERSUS], rows())
+
+
+def training(inputs: Inputs) -> None:
+    from training.recipe import Recipe
+    from training.train import train
+
+    photos, run = inputs.copies(inputs.small_jpegs, _TRAINING_STEPS * Recipe.batch_size), inputs.folder("run")
+    with redirect_stdout(io.StringIO()):
+        train(Recipe((str(photos),), cast_count=256, epochs=2, checkpoint_steps=_TRAINING_STEPS, output_dir=str(run)))
+    report = json.loads(next(run.glob("checkpoint-*/progress.json")).read_bytes())["history"][-1]  # warm by then
+    step = report["batch_ms"] / 1e3
+    cells = versus(step, "the same without making the batch", step * (1 - report["data_share"]))
+    print_table(["In float32", *VERSUS], [[f"a step of {Recipe.batch_size} triplets", *cells]])
