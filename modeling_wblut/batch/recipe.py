@@ -48,6 +48,10 @@ class LocalEstimate:
     estimate: Estimate
 
     def __call__(self, picture: Picture) -> tuple[Correction, Verdict]:
+        correction, verdict = self.unfinished(picture)
+        return self.estimate.controls.finish(correction), verdict
+
+    def unfinished(self, picture: Picture) -> tuple[Correction, Verdict]:
         method, controls = self.estimate.method, self.estimate.controls
         samples = take_samples(method, picture)
         luts = estimate_luts(method, [samples])
@@ -55,15 +59,15 @@ class LocalEstimate:
         # Halves that disagree are what a map is for, so they are no reason for doubt.
         doubts = [] if controls.gray else find_doubts(method, samples, luts[0])
         doubts = [doubt for doubt in doubts if doubt != "unstable" or not isinstance(correction, LocalLut)]
-        return controls.finish(correction), Verdict(Cast.removed_by(overall_lut(correction)), tuple(doubts))
+        return correction, Verdict(Cast.removed_by(overall_lut(correction)), tuple(doubts))
 
 
 @dataclass(frozen=True)
 class Fixed:
     """All photos get one LUT: from a file, a series or a reference photo."""
 
-    lut: np.ndarray
+    lut: Correction
     verdict: Verdict | None = None
 
-    def __call__(self, picture: Picture) -> tuple[np.ndarray, Verdict | None]:
+    def __call__(self, picture: Picture) -> tuple[Correction, Verdict | None]:
         return self.lut, self.verdict

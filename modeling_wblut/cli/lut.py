@@ -25,6 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     from ..batch.inputs import find_inputs
     from ..batch.run import cause_of, shared_correction
     from ..correction import series_sample
+    from ..local import overall_lut
     from ..media.atomic import write_atomic
     from ..media.cube import format_cube
     from .console import Progress
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         progress.summarize("", inputs)
         return 1
     try:
-        write_atomic(output, format_cube(resample(shared.lut, arguments.size)).encode())
+        write_atomic(output, format_cube(resample(overall_lut(shared.lut), arguments.size)).encode())
     except OSError as error:
         raise WBLUTError(f"cannot write {output}: {cause_of(error)}") from error
     return progress.summarize(f"Wrote {output}, from {progress.done_in_words}.", inputs)
