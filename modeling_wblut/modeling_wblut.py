@@ -1,5 +1,6 @@
 """The WB LUTs model: a scene classifier weighs basis LUTs, and their blend corrects the picture."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,11 @@ from .thumbnail import thumbnail_batch
 LAB_LOW, LAB_RANGE = (0.0, -110.0, -110.0), (100.0, 220.0, 220.0)
 _MIN_BAKED_SIZE = 17
 _GREYSCALE_CHROMA = 0.5 / 255
+
+# torch's OpenMP threads do not survive a fork, and a child that asks for them waits forever. DataLoader's workers
+# guard against that in the same way; those of `datasets.map` and `multiprocessing` do not.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 @dataclass

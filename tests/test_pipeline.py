@@ -138,9 +138,20 @@ def test_pickling(pipe, processor, expected):
     assert torch.equal(processor_again(IMAGES).pixel_values, processor(IMAGES).pixel_values)
 
 
-def test_in_data_loader_workers(pipe, expected):
+@pytest.fixture
+def used_threads(pipe):
+    """As on any machine with several cores: torch's own threads have run, and a fork does not inherit them."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    pipe(IMAGES, batch_size=3)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+def test_in_data_loader_workers(pipe, expected, used_threads):
     assert_same(DataLoader(IMAGES, batch_size=None, num_workers=2, collate_fn=pipe, timeout=60), expected)
 
 
-def test_in_datasets_map(pipe, expected, rows):
+def test_in_datasets_map(pipe, expected, rows, used_threads):
     assert_same(rows.map(lambda row: {"fixed": pipe(row["photo"])}, num_proc=2)["fixed"], expected)
