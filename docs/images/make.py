@@ -1,0 +1,35 @@
+"""Remake the README's pictures with the shipped weights: `python -m docs.images.make`. It needs Chromium."""
+
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from modeling_wblut.correction import correct_images
+from modeling_wblut.methods import load_method
+from tests.space_browser import APP, browsing, open_page, serving
+
+HERE = Path(__file__).parent
+TILE, GAP = (400, 300), 6
+
+
+def before_and_after() -> None:
+    """The examples in a row, each above its correction."""
+    photos = [Image.open(path) for path in sorted(APP.parent.glob("examples/*.jpg"))]
+    width, height = (side + GAP for side in TILE)
+    sheet = Image.new("RGB", (width * len(photos) - GAP, height * 2 - GAP), "white")
+    for row, images in enumerate([photos, correct_images(photos, load_method())]):
+        for column, image in enumerate(images):
+            sheet.paste(ImageOps.fit(image, TILE, centering=(0.5, 0)), (column * width, row * height))
+    sheet.save(HERE / "before-after.jpg", quality=85, optimize=True)
+
+
+def screenshot() -> None:
+    with serving() as address, browsing() as browser:
+        page = open_page(browser, address, 1200, 760)
+        page.wait_for_timeout(2000)  # for the progress marks to fade
+        page.screenshot(path=HERE / "space.jpg", quality=85)
+
+
+if __name__ == "__main__":
+    before_and_after()
+    screenshot()
