@@ -1,5 +1,6 @@
 """The methods that a user can name, each loaded with no more than it needs."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ class OnnxMethod:
 
 
 def _open_session(path: Path | None) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # its official builds report to Microsoft unless told not to
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

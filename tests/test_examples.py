@@ -25,6 +25,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
     monkeypatch.syspath_prepend(tmp_path / "modules")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     (tmp_path / "modules").mkdir()
     shutil.copy(ROOT / "space/examples/astronaut.jpg", "photo.jpg")
     shutil.copy(Path(DEFAULT_CHECKPOINT, "model.onnx"), "model.onnx")

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from gray_world import COOL, WARM, scene
@@ -29,3 +31,9 @@ def test_a_checkpoint_with_missing_weights_is_refused(tmp_path):
     model.save_pretrained(tmp_path, state_dict=dict(list(model.state_dict().items())[1:]))
     with pytest.raises(WBLUTError, match="weights are missing"):
         load_method(str(tmp_path))
+
+
+def test_onnxruntime_sends_no_telemetry(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    load_method()
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
