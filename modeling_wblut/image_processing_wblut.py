@@ -22,9 +22,7 @@ class WBLUTImageProcessor(BaseImageProcessor):
         super().__init__(**kwargs)
         self.thumbnail_size = thumbnail_size
 
-    def preprocess(  # type: ignore[override]
-        self, images: Any, return_tensors: str | None = "pt", do_resize: bool = True
-    ) -> BatchFeature:
+    def preprocess(self, images: Any, return_tensors: str | None = "pt", do_resize: bool = True) -> BatchFeature:
         """`pixel_values`: (B, 3, S, S) float32 in 0..1. With `do_resize=False`, images of one size stay that size."""
         frames = _frames(images)
         if do_resize:

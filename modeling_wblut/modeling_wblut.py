@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -139,7 +139,7 @@ class WBLUTModel(PreTrainedModel):
     @classmethod
     def from_pretrained(cls, source: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
         """Load a folder or Hub id. Missing weights are an error, where transformers would go on with random ones."""
-        model, report = super().from_pretrained(source, *args, output_loading_info=True, **kwargs)
+        model, report = cast(tuple, super().from_pretrained(source, *args, output_loading_info=True, **kwargs))
         if (missing := report["missing_keys"]) and not kwargs.get("ignore_mismatched_sizes"):
             raise WBLUTError(f"model {source} is not a wblut checkpoint: {len(missing)} weights are missing")
         return (model, report) if output_loading_info else model
