@@ -5,7 +5,10 @@ import os
 import secrets
 import signal
 import sys
+import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,7 +59,7 @@ def _explaining(handler: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _visit_of(shown: Shown | None) -> Visit:
-    """The visit, whose files count as new again: Gradio deletes them by age."""
+    """The visit, whose files count as new again: `sweep` goes by age."""
     try:
         if shown:
             for path in {shown[1], *shown[0].paths} - {*EXAMPLES}:
@@ -160,7 +163,7 @@ def download_cube(shown: Shown, *values: float) -> str:
 
 
 def build_page() -> gr.Blocks:
-    with gr.Blocks(title="wblut", analytics_enabled=False, delete_cache=(60, KEEP_MINUTES * 60)) as page:
+    with gr.Blocks(title="wblut", analytics_enabled=False) as page:
         shown = gr.State(time_to_live=4 * KEEP_MINUTES * 60)
         gr.Markdown("# wblut\nFix a photo's white balance. Only the colour changes: format, depth and metadata stay.")
         with gr.Row():
@@ -179,7 +182,8 @@ def build_page() -> gr.Blocks:
                 ]
                 save_photos = gr.Button("Download the photo", variant="primary")
                 with gr.Row():
-                    save_cube, undo = gr.Button("Download .cube", min_width=120), gr.Button("Reset", min_width=120)
+                    save_cube = gr.Button("Download .cube", scale=2, min_width=170)
+                    undo = gr.Button("Reset", min_width=90)
                 examples = _tiles([str(path) for path in EXAMPLES], "Examples", 3, "examples")
         with gr.Row():
             with gr.Column(min_width=300):
@@ -243,10 +247,26 @@ def _tiles(files: list[str] | None, label: str | None, columns: int, name: str) 
     )
 
 
+def sweep(folder: Path) -> None:
+    """Delete what has not been used for a while. Gradio's `delete_cache` would leave strays and empty folders."""
+    for path in sorted(folder.rglob("*"), reverse=True):
+        with suppress(OSError):  # a folder that still holds something
+            if path.stat().st_mtime < time.time() - KEEP_MINUTES * 60:
+                path.rmdir() if path.is_dir() else path.unlink()
+
+
+def _keep_sweeping(folder: Path) -> None:
+    while True:
+        time.sleep(60)
+        sweep(folder)
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with TemporaryDirectory(prefix="wblut-") as folder:  # private, and gone when the server stops
         os.environ["GRADIO_TEMP_DIR"] = folder
+        gr.set_static_paths(list(EXAMPLES))  # or Gradio would serve copies, which would be swept
+        threading.Thread(target=_keep_sweeping, args=[Path(folder)], daemon=True).start()
         Visit.begin(EXAMPLES[:1]).comparison()  # compiles the kernels before the first visitor comes
         build_page().launch(
             theme=gr.themes.Base(neutral_hue="neutral", font=["system-ui", "sans-serif"], font_mono=["monospace"]),

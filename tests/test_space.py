@@ -1,4 +1,5 @@
 import io
+import os
 import shlex
 import shutil
 import subprocess
@@ -127,9 +128,20 @@ def test_mistakes_become_plain_messages(app, tmp_path):
             app.download_photos(expired, 1, 0, 0)
 
 
+def test_files_are_swept_unless_in_use(app, tmp_path):
+    folder = tmp_path / "served"
+    left, used = (app.begin([write_photo(folder / name / "photo.jpg")], "wblut", 1, 0, 0)[0] for name in "ab")
+    app.download_photos(left, 1, 0, 0)
+    for path in folder.rglob("*"):
+        os.utime(path, (0, 0))
+    (before, after), chart, _ = app.render(used, 1, 0, 0)
+    app.sweep(folder)
+    assert {path for path in folder.rglob("*") if path.is_file()} == {folder / "b/photo.jpg", before, after, chart}
+
+
 def test_the_page_is_bounded_and_offers_no_api(app):
     page = app.build_page()
-    assert page._queue.max_size == app.MAX_QUEUE and page.delete_cache[1] == app.KEEP_MINUTES * 60
+    assert page._queue.max_size == app.MAX_QUEUE
     assert not page.get_api_info()["named_endpoints"]
 
 
