@@ -42,9 +42,9 @@ class View:
         return np.ascontiguousarray(thumbnail.swapaxes(0, 1)) if self.transpose else thumbnail
 
 
-def soften(thumbnail: np.ndarray, share: float) -> None:
-    """Blur in place: each pixel trades `share` of itself with each neighbour."""
-    for lines in (thumbnail, thumbnail.swapaxes(0, 1)):
+def soften(thumbnails: np.ndarray, share: float) -> None:
+    """Blur (N, S, S, 3) in place: each pixel trades `share` of itself with each neighbour."""
+    for lines in (thumbnails.swapaxes(0, 1), thumbnails.swapaxes(0, 2)):
         flow = (lines[1:] - lines[:-1]) * np.float32(share)
         lines[:-1] += flow
         lines[1:] -= flow
@@ -62,9 +62,9 @@ class Flaws:
         smooth = [[Image.fromarray(plane).resize((size, size)) for plane in planes] for planes in coarse]
         self.unevenness = np.ascontiguousarray(np.array(smooth).transpose(0, 2, 3, 1)) * 4
 
-    def light_unevenly(self, rng: np.random.Generator, truth: np.ndarray) -> np.ndarray:
+    def light_unevenly(self, rng: np.random.Generator, pictures: np.ndarray) -> np.ndarray:
         """JPEG rounds weak colours to exact gray; a network must not learn to look for that peak."""
-        return truth + self.unevenness[rng.integers(len(self.unevenness))] * (truth - truth * truth)
+        return pictures + self.unevenness[rng.integers(len(self.unevenness))] * (pictures - pictures * pictures)
 
     def spoil(self, rng: np.random.Generator, thumbnail: np.ndarray, truth: np.ndarray) -> None:
         """Add noise to a thumbnail and, at times, black bars or a black box to it and its truth."""

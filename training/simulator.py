@@ -15,9 +15,9 @@ from modeling_wblut.color import identity_lut, linear_to_srgb, srgb_to_linear, t
 
 CAMERA_TABLE = Path(__file__).with_name("cameras.json")
 LUT_SIZE = 17
-PRESET_KELVINS = (2850, 2850, 3200, 3800, 3800, 5200, 5500, 6500, 7500)  # the commonest mistakes stand twice
-_PRESET_MAGENTA = {2850: 0.07, 3200: 0.07, 3800: 0.11}  # log gain; fluorescent presets counter the tubes' green
-_COMMON_SHARE = 0.45
+PRESET_KELVINS = (2850, 3800, 5500, 6500, 7500)  # tungsten, fluorescent, daylight, cloudy and shade
+_PRESET_MAGENTA = {2850: 0.09, 3800: 0.1}  # log gain; fluorescent presets counter the tubes' green
+_COMMON_SHARE = 0.5
 # Linear sRGB to ProPhoto RGB, where raw converters apply their contrast curve.
 SRGB_TO_PROPHOTO = np.array([[0.5293, 0.3301, 0.1406], [0.0984, 0.8734, 0.0282], [0.0169, 0.1177, 0.8654]])
 _LOG_GAINS_PER_MIRED = np.array([0.0037, -0.0005, -0.0058])  # of daylight in linear sRGB, at equal luminance
@@ -33,7 +33,7 @@ class ToneCurve:
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "ToneCurve":
-        return cls(rng.uniform(0.9, 1.55), np.exp(rng.uniform(-2.3, -0.3)), min(1.0, rng.uniform(0, 2.3)))
+        return cls(rng.uniform(1.0, 1.7), np.exp(rng.uniform(-2.3, -0.4)), min(1.0, rng.uniform(0, 2.3)))
 
     def apply(self, light: np.ndarray) -> np.ndarray:
         light = light.clip(0, 1)
@@ -69,10 +69,10 @@ def _camera_under(camera: int, mired: float) -> tuple[np.ndarray, np.ndarray]:
     return shares @ log_whites[camera], np.tensordot(shares, matrices[camera], 1)
 
 
-def _keep_highlights(lut: np.ndarray, knee: float) -> np.ndarray:
+def _keep_highlights(lut: np.ndarray, knee: float, top: float = 1.0) -> np.ndarray:
     """A sensor that clipped in every channel gives white under any preset."""
     nodes = identity_lut(LUT_SIZE)
-    blown = ((_extremes(nodes)[0] - knee) / (1 - knee)).clip(0, 1) ** 2
+    blown = ((_extremes(nodes)[0] - knee) / (top - knee)).clip(0, 1) ** 2
     return (lut + blown * (nodes - lut)).astype(np.float32)
 
 
@@ -83,26 +83,26 @@ class Mistake:
     light: float
     preset: float
     green: float  # log gain of green that the preset leaves over
-    strength: float  # 1 is what the spectra predict; real pairs show more
+    strength: float  # 1 is what the spectra predict
     brightening: float  # real pairs come out a little brighter under a blue cast, and darker under an orange one
     dullness: float  # how far the colour matrix falls short of the least-squares one
-    one_matrix: bool  # some cameras keep one matrix for all lights
+    drift: float  # how much the matrix follows the preset: 0 not at all, 1 as the spectra predict
     curve: ToneCurve
     gamut: float  # where the curve acts: 0 in sRGB, 1 in ProPhoto
 
     @classmethod
     def draw_common(cls, rng: np.random.Generator) -> "Mistake":
-        """A factory preset in plain daylight, rendered as a raw converter would."""
-        kelvin = rng.choice(PRESET_KELVINS)
+        """A factory preset in plain daylight or under a bulb, rendered as a raw converter would."""
+        kelvin, under_bulb = rng.choice(PRESET_KELVINS), rng.random() < 0.22
         return cls(
-            light=rng.normal(173, 12),
+            light=rng.normal(365, 35) if under_bulb else rng.normal(169, 12),
             preset=1e6 / kelvin,
-            green=rng.normal(-_PRESET_MAGENTA.get(kelvin, 0), 0.015),
-            strength=rng.normal(1.32, 0.05),
-            brightening=rng.normal(0.1, 0.04),
-            dullness=rng.uniform(0.1, 0.3),
-            one_matrix=False,
-            curve=ToneCurve(rng.normal(1.25, 0.05), np.exp(rng.normal(-1.2, 0.15)), 1.0),
+            green=rng.normal(0, 0.05) if under_bulb else rng.normal(-_PRESET_MAGENTA.get(kelvin, 0), 0.015),
+            strength=rng.normal(1.07, 0.04),
+            brightening=rng.normal(0.07, 0.04),
+            dullness=rng.uniform(0.08, 0.28),
+            drift=rng.normal(1.1, 0.15),
+            curve=ToneCurve(rng.normal(1.4, 0.05), np.exp(rng.normal(-1.45, 0.15)), rng.uniform(0.85, 1)),
             gamut=1.0,
         )
 
@@ -110,16 +110,16 @@ class Mistake:
     def draw_any(cls, rng: np.random.Generator) -> "Mistake":
         """A wider range than real cameras have, or the model would fall short on the strongest real casts."""
         outdoors = rng.random() < 0.4
-        kelvin = rng.choice(PRESET_KELVINS) if rng.random() < 0.75 else 1e6 / rng.uniform(90, 300)
+        kelvin = rng.choice(PRESET_KELVINS) if rng.random() < 0.75 else 1e6 / rng.uniform(90, 380)
         green = rng.normal(0, 0.03 if outdoors else 0.06) + (rng.random() < 0.1) * rng.normal(0, 0.15)
         return cls(
-            light=rng.normal(180, 30) if outdoors else rng.uniform(200, 440),
+            light=rng.normal(180, 30) if outdoors else rng.uniform(200, 460),
             preset=1e6 / kelvin + rng.normal(0, 8),
             green=green - _PRESET_MAGENTA.get(kelvin, 0) * rng.uniform(0, 1.3),
-            strength=rng.uniform(1.0, 1.5),
+            strength=rng.uniform(0.9, 1.35),
             brightening=rng.uniform(-0.06, 0.24),
             dullness=rng.uniform(0, 0.4),
-            one_matrix=rng.random() < 0.3,
+            drift=max(0.0, rng.uniform(-0.4, 2.0)),
             curve=ToneCurve.draw(rng),
             gamut=min(1.0, rng.uniform(0, 2.5)),
         )
@@ -129,16 +129,15 @@ class Mistake:
             _camera_under(camera, mired) for mired in (self.light, self.preset)
         )
         daylight_matrix = _camera_under(camera, 176)[1]
-        if self.one_matrix:
-            light_matrix = preset_matrix = daylight_matrix
-        duller = self.dullness * (np.eye(3) - daylight_matrix)
+        base = daylight_matrix + self.dullness * (np.eye(3) - daylight_matrix)
+        light_matrix, preset_matrix = (base + self.drift * (m - daylight_matrix) for m in (light_matrix, preset_matrix))
         log_gains = (light_white - preset_white) * self.strength - self.green * np.array([1, 0, 1])
         log_gains += self.brightening * (log_gains[2] - log_gains[0]) / 2
 
         working = np.eye(3) + self.gamut * (SRGB_TO_PROPHOTO - np.eye(3))
         scene = self.curve.undo(transform(srgb_to_linear(identity_lut(LUT_SIZE)), working))
-        sensor = transform(scene, np.exp(log_gains)[:, None] * np.linalg.inv(working @ (light_matrix + duller)))
-        shown = self.curve.apply(transform(sensor.clip(max=1), working @ (preset_matrix + duller)))
+        sensor = transform(scene, np.exp(log_gains)[:, None] * np.linalg.inv(working @ light_matrix))
+        shown = self.curve.apply(transform(sensor.clip(max=1), working @ preset_matrix))
         return linear_to_srgb(transform(shown, np.linalg.inv(working))).clip(-0.1, 1.05)
 
 
@@ -146,7 +145,7 @@ def draw_cast(rng: np.random.Generator) -> np.ndarray:
     """A LUT from a correct sRGB photo to the same photo with a cast. Values pass 0..1 a little; clip after use."""
     mistake = Mistake.draw_common(rng) if rng.random() < _COMMON_SHARE else Mistake.draw_any(rng)
     lut = mistake.render(int(rng.integers(len(_cameras()[1]))))
-    return _keep_highlights(lut, rng.uniform(0.75, 0.97)) if rng.random() < 0.9 else lut
+    return _keep_highlights(lut, rng.uniform(0.72, 0.92), rng.uniform(0.94, 1)) if rng.random() < 0.9 else lut
 
 
 def draw_style(rng: np.random.Generator, warmth: float = 0.0) -> np.ndarray:

@@ -8,6 +8,7 @@ import torch
 from datasets import Dataset
 
 from modeling_wblut.lookup import apply_lut
+from modeling_wblut.thumbnail import make_thumbnail
 from training.augment import Flaws, View, soften
 from training.pictures import Pictures
 from training.polynomial import transfer_cast
@@ -82,33 +83,51 @@ class Triplets:
 
     def _simulate(self, rng: np.random.Generator, row: int, cast: int) -> Sample:
         # A photo without a cast is right at either warmth, and should be left alone.
-        truth = self.truth(rng, row, warm=cast >= 0 or rng.random() < 0.4)
-        return truth.copy() if cast < 0 else apply_lut(truth, self.simulator.casts[cast]), truth
-
-    def _view(self, rng: np.random.Generator, row: int, *columns: str) -> list[np.ndarray]:
-        pictures = [self.pictures.read(row, column) for column in columns]
-        view = View.draw(rng, pictures[0].shape, self.recipe.patch_size)
-        return [view.thumbnail(picture, self.size) for picture in pictures]
-
-    def _rendering(self, rng: np.random.Generator, row: int) -> Sample:
-        thumbnail, truth = self._view(rng, row, "input", "truth")
+        truth = self._scene(rng, row, warm=cast >= 0 or rng.random() < 0.4)
+        if cast < 0:
+            (truth,) = self._shrink(rng, truth)
+            return truth.copy(), truth
+        miscoloured = apply_lut(truth, self.simulator.casts[cast])
+        thumbnail, truth = self._shrink(rng, miscoloured.clip(0, 1, out=miscoloured), truth)
         return thumbnail, truth
 
     def truth(self, rng: np.random.Generator, row: int, warm: bool) -> np.ndarray:
-        """A new correct picture of a row's scene."""
-        (truth,) = self._view(rng, row, "truth")
+        """A new correct thumbnail of a row's scene."""
+        return self._shrink(rng, self._scene(rng, row, warm))[0]
+
+    def _view(self, rng: np.random.Generator, row: int, size: int, *columns: str) -> list[np.ndarray]:
+        pictures = [self.pictures.read(row, column) for column in columns]
+        view = View.draw(rng, pictures[0].shape, self.recipe.patch_size)
+        return [view.thumbnail(picture, size) for picture in pictures]
+
+    def _rendering(self, rng: np.random.Generator, row: int) -> Sample:
+        thumbnail, truth = self._view(rng, row, self.size, "input", "truth")
+        return thumbnail, truth
+
+    def _scene(self, rng: np.random.Generator, row: int, warm: bool) -> np.ndarray:
+        """A correct picture, larger than a thumbnail if it can be: real casts clip before pixels are averaged."""
         if not self.recipe.augment:
-            return truth
-        # Sharpness must not tell the network which source a picture is from: tiny ones are blocky or aliased.
-        if rng.random() < (0.9 if len(self.pictures.read(row, "truth")) <= self.size else 0.25):
-            soften(truth, rng.uniform(0.08, 0.28))
+            return self._view(rng, row, self.size, "truth")[0]
+        size = self.size * (2 if len(self.pictures.read(row, "truth")) > self.size else 1)
+        (truth,) = self._view(rng, row, size, "truth")
         if rng.random() < _COLLAGE_SHARE:  # two correct photos side by side are a correct photo never seen before
-            (other,) = self._view(rng, self._other_scene(rng, row), "truth")
-            cut = rng.integers(self.size // 4, self.size // 2)
+            (other,) = self._view(rng, self._other_scene(rng, row), size, "truth")
+            cut = rng.integers(size // 4, size // 2)
             part = (np.s_[:cut], np.s_[-cut:], np.s_[:, :cut], np.s_[:, -cut:])[rng.integers(4)]
             truth[part] = other[part]
         styles = self.simulator.warm_styles if warm and self.pictures.kinds[row] == "photos" else self.simulator.styles
-        return self.flaws.light_unevenly(rng, apply_lut(truth, styles[rng.integers(len(styles))]))
+        return apply_lut(truth, styles[rng.integers(len(styles))], out=truth)
+
+    def _shrink(self, rng: np.random.Generator, *pictures: np.ndarray) -> np.ndarray:
+        """Thumbnails of renderings of one scene, with the same flaws in each."""
+        is_tiny = len(pictures[0]) == self.size
+        thumbnails = np.stack(pictures if is_tiny else [make_thumbnail(picture, self.size) for picture in pictures])
+        if not self.recipe.augment:
+            return thumbnails
+        # Sharpness must not tell the network which source a picture is from: tiny ones are blocky or aliased.
+        if rng.random() < (0.9 if is_tiny else 0.2):
+            soften(thumbnails, rng.uniform(0.08, 0.28))
+        return self.flaws.light_unevenly(rng, thumbnails)
 
 
 def collate(rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
