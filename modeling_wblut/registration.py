@@ -6,6 +6,7 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
+# `auto` cannot use these half loaded, so it waits for the one that is importing transformers to finish.
 IMPORTERS_OF_TRANSFORMERS = {
     "auto",
     "configuration_wblut",
@@ -14,25 +15,21 @@ IMPORTERS_OF_TRANSFORMERS = {
     "modeling_wblut",
     "pipeline_wblut",
 }
+_WATCHED = {"transformers", *(f"{__package__}.{name}" for name in IMPORTERS_OF_TRANSFORMERS)}
+_loading: set[str] = set()
 
 
 def register_when_transformers_loads() -> None:
     """Import `auto` now if transformers is in use, or else once it is. That takes seconds, which most jobs save."""
-    if sys.modules.get("transformers"):
-        _register()
+    if "transformers" in sys.modules:
+        import_module(".auto", __package__)
     else:
         sys.meta_path.insert(0, _Watcher())
 
 
-def _register() -> None:
-    # One of these may be what is importing transformers, and `auto` cannot use it half loaded.
-    if not any(f"{__package__}.{name}" in sys.modules for name in IMPORTERS_OF_TRANSFORMERS):
-        import_module(".auto", __package__)
-
-
 class _Watcher:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == "transformers" else None
+        spec = PathFinder.find_spec(name, path) if name in _WATCHED else None
         if spec is None or spec.origin is None or type(spec.loader) is not SourceFileLoader:
             return None
         spec.loader = _RegisteringLoader(name, spec.origin)
@@ -41,5 +38,10 @@ class _Watcher:
 
 class _RegisteringLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        _register()
+        _loading.add(self.name)
+        try:
+            super().exec_module(module)
+        finally:
+            _loading.discard(self.name)
+        if not _loading:
+            import_module(".auto", __package__)
