@@ -1,0 +1,24 @@
+"""Make a run's model the package's own: python -m training.ship RUN_FOLDER"""
+
+import argparse
+from pathlib import Path
+
+from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel
+from modeling_wblut.export_onnx import export_light_map, export_onnx
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkpoint", help="a model without a light map gets the shipped one, which suits any weights")
+    model = WBLUTModel.from_pretrained(parser.parse_args().checkpoint)
+    if not model.maps_light:
+        model.light_mapper = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT).light_mapper
+        model.config.maps_light = True
+    graphs = {"model.onnx": export_onnx(model), "light_map.onnx": export_light_map(model)}
+    model.save_pretrained(DEFAULT_CHECKPOINT)
+    for name, graph in graphs.items():
+        Path(DEFAULT_CHECKPOINT, name).write_bytes(graph)
+
+
+if __name__ == "__main__":
+    main()
