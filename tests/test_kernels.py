@@ -13,7 +13,7 @@ import pytest
 
 from modeling_wblut import apply_lut
 from modeling_wblut.color import identity_lut
-from modeling_wblut.kernels import cache, on_compile, pool
+from modeling_wblut.kernels import cache, cpu, on_compile, pool
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (600, 600, 3), np.uint8)
 INVERT = 1 - identity_lut(5)
@@ -133,3 +133,15 @@ def test_a_second_run_imports_neither_numba_nor_torch(tmp_path):
         subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).strip() for _ in range(2)
     ]
     assert runs == ["[[[255 255 255]]] {'numba'}", "[[[255 255 255]]] set()"]
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize("size", [2, 9, 13, 33])
+def test_large_8_bit_pictures_get_exactly_the_general_kernels_values(channels, size):
+    random = np.random.default_rng(size)
+    image = random.integers(0, 256, (901, 907, channels), np.uint8)
+    lut = random.uniform(-0.1, 1.1, (size, size, size, 3)).astype(np.float32)
+    assert cpu._suits_slices(image, image, size) and not cpu._suits_slices(image[::-1], image, size)
+    wanted = apply_lut(image[::-1], lut)[::-1]
+    np.testing.assert_array_equal(apply_lut(image, lut), wanted)
+    np.testing.assert_array_equal(apply_lut(image, lut, out=image), wanted)

@@ -15,6 +15,7 @@ from .view import FINITE, IDENTITY, STRIDED, View, join_rows, layout_of
 _NAMES = {np.dtype(name): name for name in ("uint8", "uint16", "float32", "float64")}  # `dtype.name` takes 2 µs
 _PART_PIXELS = 1 << 18
 _MAX_PARTS = 16
+_MAX_SLICED_SIZE = 33  # a finer LUT's slices outgrow the cache
 
 
 def describe() -> str:
@@ -46,6 +47,8 @@ def lookup(images: np.ndarray, luts: np.ndarray, out: np.ndarray, *, require_fin
     if flags & IDENTITY:  # its corners alone give every float back exactly, which nodes like 1/12 cannot
         step = tables.shape[1] - 1
         tables = np.ascontiguousarray(tables[:1, ::step, ::step, ::step].round())
+    if len(tables) == 1 and _suits_slices(images, out, tables.shape[1]):
+        return _lookup_bytes(images, tables[0], out)
     source, target = _view(images), _view(out)
     height, width, channels = images.shape[-3:]
     forward = kernel(
@@ -58,6 +61,20 @@ def lookup(images: np.ndarray, luts: np.ndarray, out: np.ndarray, *, require_fin
         images.size // channels,
         1,
     )
+
+
+def _suits_slices(images: np.ndarray, out: np.ndarray, size: int) -> bool:
+    """Whether `numba_bytes` can do the work, and has enough pixels to repay making its 256 slices."""
+    is_packed = images.dtype == np.uint8 and images.flags.c_contiguous and out.flags.c_contiguous
+    return is_packed and size <= _MAX_SLICED_SIZE and images.size >= 8 * 256 * size**2
+
+
+def _lookup_bytes(images: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    size, channels = len(table), images.shape[-1]
+    slices = np.empty((256, size, size, 4), np.float32)
+    kernel("numba_bytes", "make_slices")(_address(table), size, _address(slices))
+    arguments = _address(images), _address(out), _address(slices), size
+    run_strips(partial(kernel("numba_bytes", "make_bytes", channels), *arguments), images.size // channels, 1)
 
 
 def lookup_local(image: np.ndarray, guide: np.ndarray, ladder: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:

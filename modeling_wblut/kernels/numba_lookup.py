@@ -64,6 +64,14 @@ def level(value: Any, white: int, real: Any) -> Any:
 
 
 @inline
+def find_cell(value: Any, white: int, size: int, real: Any) -> tuple[Any, Any]:
+    """The cell that a stored value lies in along its axis, and the way into it."""
+    position = level(value, white, real) * real((size - 1) / white)
+    cell = min(np.int32(position), np.int32(size - 2))
+    return cell, position - real(cell)
+
+
+@inline
 def locate(
     pixels: Any, count: int, channels: int, white: int, size: int, real: Any, nodes: Any, fractions: Any
 ) -> None:
@@ -72,13 +80,10 @@ def locate(
     Alpha becomes a fourth fraction: LLVM would gather the channels one by one if this loop skipped it.
     """
     start, step, channel_step = pixels
-    stretch, last_cell = real((size - 1) / white), np.int32(size - 2)
     for i in range(count):
         node = np.int32(0)
         for channel in range(2, -1, -1):
-            position = level(start[i * step + channel * channel_step], white, real) * stretch
-            cell = min(np.int32(position), last_cell)
-            fractions[channel * RUN + i] = position - real(cell)
+            cell, fractions[channel * RUN + i] = find_cell(start[i * step + channel * channel_step], white, size, real)
             node = np.int32(node * size + cell)
         nodes[i] = node
         if channels == 4:

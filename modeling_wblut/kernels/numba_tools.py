@@ -185,3 +185,16 @@ def unit(_: Any, value: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", positive, one), positive, one)
 
     return value(value), emit
+
+
+@intrinsic
+def prefetch(_: Any, start: Any) -> Any:
+    """Ask for the cache line at a pointer, which need not be valid."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        byte = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [byte, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(args[0], byte), _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(start), emit
