@@ -170,3 +170,11 @@ def test_cmyk_becomes_srgb_with_a_note():
 def test_twelve_bit_is_refused():
     with pytest.raises(WBLUTError, match="12-bit"):
         corrected(imagecodecs.jpeg8_encode(scene(dtype=np.uint16) >> 4, bitspersample=12))
+
+
+@pytest.mark.parametrize("length", [*range((1 << 16) - 2, (1 << 16) + 2), 1 << 17, 200_000])
+def test_the_end_of_a_long_scan_is_found(length):
+    scan = parse(PLAIN).segments[-1]
+    head = PLAIN[: scan.start + len(scan.payload)]
+    stream = head + (b"\xff\x00\xd9\xff\xd0\x07" * length)[: length - 1] + b"\0" + EOI
+    assert parse(stream + bytes(1 << 17) + EOI).end == len(stream)

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from ..errors import WBLUTError
 from . import exif
 from .ifd import LONG, UNDEFINED, Structure
@@ -20,6 +22,7 @@ _MP_ENTRIES = 0xB002
 _FRAME_MARKERS = set(range(0xC0, 0xD0)) - {DHT, 0xC8, 0xCC}
 # Anything but a stuffed zero, a marker without a length (TEM, RSTn) or a fill byte.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
+_CHUNK = 1 << 16
 
 
 class Segment(NamedTuple):
@@ -124,11 +127,22 @@ def parse(data: bytes, start: int = 0) -> Layout:
         if marker == SOI[1] or not position + 2 <= end <= len(data):
             raise WBLUTError("the JPEG is truncated or damaged: a segment is cut short")
         segments.append(Segment(marker, data[position + 2 : end], position + 2))
-        position = end
+        position = _near_marker(data, end) if marker == SOS else end
     header = next((segment for segment in segments if segment.marker in _FRAME_MARKERS), None)
     if header is None or all(segment.marker != SOS for segment in segments):
         raise WBLUTError("the JPEG is truncated or damaged: it holds no picture")
     return Layout(data, segments, _frame(header), start, position if complete else len(data), complete)
+
+
+def _near_marker(data: bytes, position: int) -> int:
+    """Pass the chunks of a scan that hold no `_MARKER`. NumPy does that several times faster than the pattern."""
+    while position + _CHUNK < len(data):
+        chunk = np.frombuffer(data, np.uint8, _CHUNK + 1, position)
+        after = chunk[1:]
+        if ((chunk[:-1] == 0xFF) & (after != 0) & (after & 0xF8 != 0xD0)).any():
+            break
+        position += _CHUNK
+    return position
 
 
 def _frame(header: Segment) -> Frame:
