@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from transformers.image_utils import load_image
 from transformers.pipelines.pt_utils import PipelineDataset
 
 TASK = "white-balance"
+_BATCH_SIZE, _BATCH_PIXELS = 32, 1 << 25
 _ONE_IMAGE = (str, os.PathLike, bytes, Mapping, Image.Image, np.ndarray, torch.Tensor)
 
 
@@ -23,7 +25,8 @@ class WhiteBalancePipeline(Pipeline):
 
     A path, a URL, a file's bytes, a PIL image or a data set's row gives an upright PIL image; an array or tensor gives
     its own kind. A list gives a list, and a data set or other iterable gives an iterator. The keyword arguments are
-    `batch_size`, `num_workers`, and the controls of `WBLUTModel.correct`.
+    `batch_size`, `num_workers`, and the controls of `WBLUTModel.correct`. Lists and data sets go in batches of up to 32
+    by default; other iterables go one by one, since their next image may not exist yet.
     """
 
     # `correct` makes its own thumbnails, so any checkpoint folder will do.
@@ -31,6 +34,8 @@ class WhiteBalancePipeline(Pipeline):
     _load_feature_extractor = _load_tokenizer = False
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if _is_indexed(inputs):
+            kwargs.setdefault("batch_size", self._batch_size or _BATCH_SIZE)
         if isinstance(inputs, list | tuple):
             return super().__call__(list(inputs), **kwargs) if inputs else []
         if not isinstance(inputs, (*_ONE_IMAGE, Dataset)) and isinstance(inputs, Iterable):
@@ -64,8 +69,18 @@ class WhiteBalancePipeline(Pipeline):
             )
         else:
             images = map(_open, inputs)  # type: ignore[assignment]
-        while batch := list(islice(images, None if controls.get("series") else batch_size)):
+        while batch := list(images if controls.get("series") else _until_full(islice(images, batch_size))):
             yield from self.forward(batch, **controls)
+
+
+def _until_full(images: Iterator[Any]) -> Iterator[Any]:
+    """Batches speed up only small images, and large ones would fill the memory."""
+    pixels = 0
+    for image in images:
+        yield image
+        pixels += prod(image.size) if isinstance(image, Image.Image) else prod(getattr(image, "shape", ())) // 3
+        if pixels >= _BATCH_PIXELS:
+            return
 
 
 def _is_indexed(inputs: Any) -> bool:

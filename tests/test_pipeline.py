@@ -107,6 +107,14 @@ def test_a_stream_is_read_only_as_far_as_needed(pipe):
     assert len(list(source)) == 2
 
 
+def test_lists_go_in_batches_that_are_bounded_in_pixels(pipe, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(pipe.model, "correct", lambda images: sizes.append(len(images)) or images)
+    pipe(IMAGES * 11)
+    pipe([np.zeros((4000, 6000, 3), np.uint8)] * 3)
+    assert sizes == [32, 1, 2, 1]
+
+
 def test_data_sets(pipe, expected, rows):
     undecoded = rows.cast_column("photo", type(rows.features["photo"])(decode=False))["photo"]
     for inputs in rows, rows["photo"], KeyDataset(rows, "photo"), rows.to_iterable_dataset(), undecoded:
