@@ -25,7 +25,7 @@ def before_and_after() -> None:
 
 def screenshot() -> None:
     with serving() as address, browsing() as browser:
-        page = open_page(browser, address, 1280, 730)
+        page = open_page(browser, address, 1280, 765)
         page.wait_for_timeout(2000)  # for the progress marks to fade
         page.screenshot(path=HERE / "space.jpg", quality=85)
 
