@@ -4,16 +4,21 @@ import numpy as np
 import pytest
 import torch
 from accelerate.state import AcceleratorState
+from skimage import data
 
-from modeling_wblut import WBLUTConfig, WBLUTModel, local
-from modeling_wblut.adjust import shift_of
-from modeling_wblut.color import identity_lut
+from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTModel, local
+from modeling_wblut.adjust import shift_light, shift_of
+from modeling_wblut.color import identity_lut, linear_to_srgb, srgb_to_linear
+from modeling_wblut.correction import correct_images
 from modeling_wblut.light_map import LightMap
 from modeling_wblut.local import LocalLut, apply_correction
+from modeling_wblut.methods import load_method
+from modeling_wblut.metrics import pixel_errors
 from training.recipe import CONFIGS, parse_recipe
+from training.rooms import draw_rooms
 from training.train import train
 from training.train_local import relight, train_local
-from training.two_lights import light_twice
+from training.two_lights import draw_shares, light_twice
 
 
 def test_training_s_formula_is_what_the_ladder_does(monkeypatch):
@@ -30,10 +35,17 @@ def test_training_s_formula_is_what_the_ladder_does(monkeypatch):
 def test_two_lights_straddle_neutral_and_one_changes_nothing():
     torch.manual_seed(0)
     gray = torch.full((2, 3, 64, 64), 0.5)
-    lit, warmths = light_twice(gray, torch.tensor([[200.0, 0], [0, 0]])[:, None, None])
+    lit, warmths = light_twice(gray, draw_shares(gray), torch.tensor([[200.0, 0], [0, 0]])[:, None, None])
     mireds = shift_of(lit[0].permute(1, 2, 0).numpy())[..., 0]
     assert -warmths[0] - 1 < mireds.min() < -5 and 5 < mireds.max() < 201 - warmths[0]
     torch.testing.assert_close(lit[1], gray[1])
+
+
+def test_rooms_are_gray_where_their_photo_is_and_both_lights_reach_them():
+    torch.manual_seed(0)
+    rooms, shares = draw_rooms(torch.rand(16, 1, 32, 32).expand(-1, 3, -1, -1))
+    assert 0 <= rooms.min() < 0.3 < 0.8 < rooms.max() <= 1 and (rooms - rooms[:, :1]).abs().max() < 1e-5
+    assert 0 <= shares.min() <= shares.max() <= 1 and shares.std((1, 2, 3)).mean() > 0.1
 
 
 def test_training_adds_a_map_and_each_training_leaves_the_other_s_weights(tmp_path):
@@ -52,3 +64,21 @@ def test_training_adds_a_map_and_each_training_leaves_the_other_s_weights(tmp_pa
     tuned = run(train, tmp_path / "mapped", tmp_path / "tuned")
     added = mapped.keys() - plain.state_dict().keys()
     assert added and all(torch.equal(mapped[name], tuned[name]) for name in added)
+
+
+def photo_under_two_lights():
+    """A photo that was not trained on, lit warm on the left and cool on the right, and its truth."""
+    truth = data.stereo_motorcycle()[0][::4, ::4] / np.float32(255)
+    shifts = np.linspace((90, 0), (-90, 0), truth.shape[1], dtype=np.float32)
+    return linear_to_srgb(shift_light(srgb_to_linear(truth), shifts)).clip(0, 1), truth
+
+
+def test_the_shipped_map_beats_one_lut_with_and_without_torch():
+    mixed, truth = photo_under_two_lights()
+    model = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT)
+    mapped, plain = model.correct(mixed, local=True), model.correct(mixed)
+    assert pixel_errors(mapped, truth)["delta_e"].mean() < 0.7 * pixel_errors(plain, truth)["delta_e"].mean()
+    np.testing.assert_allclose(correct_images(mixed, load_method(), local=True), mapped, atol=0.5 / 255)
+    for flat in ((0, 0, 0), (1, 1, 1), (1, 0, 0)):
+        assert np.isfinite(model.correct(np.full((1, 3, 3), flat, np.float32), local=True)).all()
+    assert np.abs(model.half().correct(mixed, local=True) - mapped).mean() < 1 / 255

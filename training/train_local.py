@@ -28,6 +28,7 @@ from training.losses import delta_e_loss
 from training.optimizer import build_optimizer, set_learning_rate
 from training.pictures import Pictures
 from training.recipe import CONFIGS, Recipe, parse_recipe
+from training.rooms import uniform
 from training.simulator import Simulator
 from training.triplets import Triplets
 from training.two_lights import TwoLights
@@ -115,9 +116,11 @@ def train_local(recipe: Recipe) -> dict[str, float]:
     def scenes(rows: np.ndarray) -> Iterator[list[Tensor]]:
         for start in range(0, len(rows), _SCENE_BATCH):
             thumbnails, truths, is_mixed = lights.draw(rows[start : start + _SCENE_BATCH])
+            # Other global weights are more timid or bolder, and the map should suit them too.
+            strengths = uniform(0.6, 1.4, len(thumbnails), 1, 1, 1).clamp(max=1.05)
             with torch.no_grad(), accelerator.autocast():
-                corrected = model(thumbnails.to(model.device)).reconstruction
-            yield [corrected, truths.to(model.device), is_mixed.to(model.device)]
+                corrected = thumbnails.lerp(model(thumbnails.to(model.device)).reconstruction.cpu(), strengths)
+            yield [part.to(model.device) for part in (corrected.clamp(0, 1), truths, is_mixed)]
 
     rows = np.concatenate([lights.rng.permutation(pictures.training) for _ in range(recipe.epochs)])
     steps = len(rows) * _REUSES // recipe.batch_size

@@ -9,16 +9,18 @@ from modeling_wblut import apply_lut
 from modeling_wblut.adjust import shift_light, shift_of
 from modeling_wblut.color import linear_to_srgb, srgb_to_linear
 from modeling_wblut.histogram import extremes
+from training.rooms import draw_rooms, uniform
 from training.simulator import LUT_SIZE, PRESET_KELVINS
 from training.triplets import Triplets
 
 _ONE_LIGHT_SHARE = 0.3
+_ROOM_SHARE = 0.4
 _DRAINED_SHARE = 0.7
 _DAYLIGHT = 175  # mireds
 
 
 def _uniform(count: int, low: float, high: float) -> Tensor:
-    return torch.empty(count, 1, 1, 1).uniform_(low, high)
+    return uniform(low, high, count, 1, 1, 1)
 
 
 def _sometimes(count: int, share: float, high: float) -> Tensor:
@@ -57,12 +59,12 @@ def drain_faint_colours(truths: Tensor) -> Tensor:
     return gray + (truths - gray) / (1 + faintness)
 
 
-def light_twice(truths: Tensor, gaps: Tensor) -> tuple[Tensor, Tensor]:
-    """(B, 3, S, S) pictures under two lights (B, 1, 1, 2) temperature and tint apart, balanced for their mean.
+def light_twice(truths: Tensor, shares: Tensor, gaps: Tensor) -> tuple[Tensor, Tensor]:
+    """(B, 3, S, S) pictures under two lights, balanced for their mean, and that mean's mireds above the cool light.
 
-    Also the (B,) mireds by which that mean is warmer than the cool light.
+    `gaps` (B, 1, 1, 2) is the temperature and tint from the cool light to the warm one.
     """
-    shares = draw_shares(truths).movedim(1, -1)
+    shares = shares.movedim(1, -1)
     mean = shares.mean((1, 2), keepdim=True)
     light = srgb_to_linear(truths.movedim(1, -1))
     mixed = shift_light(light, -mean * gaps).lerp(shift_light(light, (1 - mean) * gaps), shares)
@@ -73,7 +75,7 @@ def light_twice(truths: Tensor, gaps: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class TwoLights:
-    """Makes scenes from the correct pictures and the casts of `Triplets`."""
+    """Makes scenes from rooms, and from the correct pictures and the casts of `Triplets`."""
 
     def __init__(self, triplets: Triplets) -> None:
         self.triplets, self.rng = triplets, np.random.default_rng(triplets.recipe.seed)
@@ -84,11 +86,15 @@ class TwoLights:
         """(B, 3, S, S) thumbnails, their truths, and which of them have two lights."""
         triplets, rng, count = self.triplets, self.rng, len(rows)
         correct = np.stack([triplets.truth(rng, row, warm=False) for row in rows]).clip(0, 1)
-        clean = drain_faint_colours(torch.from_numpy(correct).movedim(-1, 1).contiguous())
+        photos = torch.from_numpy(correct).movedim(-1, 1).contiguous()
+        clean = drain_faint_colours(photos)
+        shares = draw_shares(clean)
+        if rooms := int(_ROOM_SHARE * count):
+            clean[:rooms], shares[:rooms] = draw_rooms(photos[:rooms])
         is_mixed = _uniform(count, 0, 1) > _ONE_LIGHT_SHARE
         # A few pairs differ much in tint, as tubes and daylight do.
         tints = torch.randn(count, 1, 1, 1) * (10 + _sometimes(count, 0.15, 50))
-        lit, warmths = light_twice(clean, torch.cat([_uniform(count, 70, 280), tints], -1) * is_mixed)
+        lit, warmths = light_twice(clean, shares, torch.cat([_uniform(count, 70, 280), tints], -1) * is_mixed)
         thumbnails, truths = (pictures.movedim(1, -1).contiguous().numpy() for pictures in (lit, clean))
         for thumbnail, truth, warmth in zip(thumbnails, truths, warmths.tolist(), strict=True):
             if (cast := self._cast_for(warmth) if warmth else triplets.draw_cast(rng)) >= 0:

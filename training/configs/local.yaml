@@ -1,7 +1,7 @@
 # The light map for --local, around a finished global model, which stays as it is:
 #   python training/train_local.py --photos PHOTOS --init_from CHECKPOINT
 init_from: default
-epochs: 8
+epochs: 10
 batch_size: 64
 learning_rate: 0.004
 mixed_precision: bf16
