@@ -2,7 +2,6 @@
 
 import argparse
 import platform
-from importlib import metadata
 
 from .. import DEFAULT_CHECKPOINT
 
@@ -33,6 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _version(package: str) -> str:
+    from importlib import metadata  # as slow to import as all the rest of `wblut --help`
+
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
