@@ -30,8 +30,8 @@ class WhiteBalancePipeline(Pipeline):
     """
 
     # `correct` makes its own thumbnails, so any checkpoint folder will do.
-    _load_image_processor = _load_processor = _load_video_processor = False
-    _load_feature_extractor = _load_tokenizer = False
+    _load_image_processor = _load_processor = _load_video_processor = False  # type: ignore[assignment]
+    _load_feature_extractor = _load_tokenizer = False  # type: ignore[assignment]
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         if _is_indexed(inputs):
@@ -54,12 +54,12 @@ class WhiteBalancePipeline(Pipeline):
         return _open(input_)
 
     def _forward(self, images: Any, **controls: Any) -> Any:  # type: ignore[override]
-        return self.model.correct(images, **controls)
+        return self.model.correct(images, **controls)  # type: ignore[operator]
 
     def postprocess(self, model_outputs: Any, **_: Any) -> Any:
         return model_outputs
 
-    def get_iterator(  # type: ignore[override]
+    def get_iterator(
         self, inputs: Any, num_workers: int, batch_size: int, _: dict, controls: dict, __: dict
     ) -> Iterator[Any]:
         """Batches are plain lists: the base class would pad images of different sizes into one tensor."""
