@@ -37,6 +37,7 @@ def main() -> None:
         parser.error(f"{arguments.photos} holds no JPEG")
     print(f"{thread_count()} core(s) of a {host_cpu()[0]}, under a load of {os.getloadavg()[0]:.1f}")
     with tempfile.TemporaryDirectory(prefix="wblut-benchmarks-") as scratch:
+        os.environ.update(HF_DATASETS_CACHE=scratch, HF_DATASETS_DISABLE_PROGRESS_BARS="1")  # for training's pictures
         inputs = Inputs(photos, Path(scratch))
         for name in arguments.only:
             print(f"\n## {name.capitalize()}")

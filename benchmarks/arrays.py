@@ -1,5 +1,6 @@
 """The library on pictures in memory: one large one, and a thousand small ones."""
 
+import sys
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -82,6 +83,8 @@ def lookup(inputs: Inputs) -> None:
     def rows() -> Rows:
         tensor, mixed = torch.tensor(array).permute(2, 0, 1).contiguous(), np.asarray(Image.open(inputs.mixed_jpeg))
         require_same_picture(apply_lut(array, lut), np.asarray(with_pillow(photo, lut)))
+        if np.array_equal(model.correct(mixed[::8, ::8], local=True), model.correct(mixed[::8, ::8])):
+            print("The model sees one light in the mixed picture, so `local=True` has nothing to do.", file=sys.stderr)
         cases: dict[str, Call] = {
             "`model.correct`, uint8 array": partial(model.correct, array),
             "`model.correct`, PIL image": partial(model.correct, photo),
@@ -90,6 +93,7 @@ def lookup(inputs: Inputs) -> None:
             f"`apply_lut`, uint8 array, {len(lut)}³": partial(apply_lut, array, lut),
             "`apply_lut`, uint8 array, 33³": partial(apply_lut, array, resample(lut, 33)),
             "`apply_lut`, PIL image": partial(apply_lut, photo, lut),
+            "floor for a PIL image: its `copy()`": photo.copy,
         }
         yield from compare(cases, "Pillow", partial(with_pillow, photo, lut))
         for dtype, step in (("uint16", np.uint16(257)), ("float32", np.float32(1 / 255))):
@@ -99,8 +103,8 @@ def lookup(inputs: Inputs) -> None:
                 require_same_picture(ours(), opencolorio())
                 yield from compare({f"`apply_lut`, {dtype} {mode}": ours}, "OpenColorIO", opencolorio)
         images, luts = tensor[None, :, : _GRADIENT_PIXELS // photo.width] / 255, torch.tensor(lut)[None]
-        step, rival = (forward_and_backward(one, images, luts) for one in (apply_lut, grid_sample_lookup))
-        yield from compare({"forward and backward, 2 MP": step}, "grid_sample", rival, images[0, 0].numel())
+        both, rival = (forward_and_backward(one, images, luts) for one in (apply_lut, grid_sample_lookup))
+        yield from compare({"forward and backward, 2 MP": both}, "grid_sample", rival, images[0, 0].numel())
 
     size = f"{photo.width}×{photo.height}, ns a pixel"
     print_table([size, "Rival, 1 core", "wblut, 1 core", f"wblut, {every} cores"], rows())
@@ -113,7 +117,8 @@ def lookup(inputs: Inputs) -> None:
 
 def small(inputs: Inputs) -> None:
     model, images = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT), inputs.small
-    arrays, pipe = [np.asarray(image) for image in images], pipeline("white-balance")
+    arrays = [np.asarray(image) for image in images]
+    pipe = pipeline("white-balance", DEFAULT_CHECKPOINT)  # type: ignore[call-overload]
     batch = torch.tensor(np.stack(arrays)).permute(0, 3, 1, 2).contiguous()
     lut = model.predict_luts(make_thumbnail(arrays[0], model.thumbnail_size)[None])[0]
     cases: dict[str, Callable[[slice], object]] = {
@@ -123,6 +128,7 @@ def small(inputs: Inputs) -> None:
         "`model.correct`, one array at a time": lambda part: [*map(model.correct, arrays[part])],
         "`model.correct(local=True)`, a list of arrays": lambda part: model.correct(arrays[part], local=True),
         "the pipeline, PIL images": lambda part: pipe(images[part]),
+        "the pipeline, a stream of PIL images": lambda part: [*pipe(iter(images[part]))],
         "the pipeline, JPEG files": lambda part: pipe(inputs.small_jpegs[part]),
         '`ClassicalMethod("cor").correct`, arrays': lambda part: ClassicalMethod("cor").correct(arrays[part]),
         "`FrameCorrector`, every frame a cut": lambda part: [*map(FrameCorrector(), arrays[part])],

@@ -1,4 +1,4 @@
-"""`--lossless` against the pixel path: colour error, blocking and time, for weak to strong casts.
+"""`--lossless` against the pixel path: colour error and blocking, for weak to strong casts.
 
 python -m benchmarks.classical_lossless PHOTO.jpg...
 
@@ -7,13 +7,12 @@ error jumps between neighbouring pixels across block borders than inside blocks,
 """
 
 import argparse
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import cores, print_table
+from benchmarks.timing import print_table
 from modeling_wblut.adjust import shift_white
 from modeling_wblut.color import identity_lut
 from modeling_wblut.lookup import apply_lut
@@ -34,28 +33,23 @@ def blocking(errors: np.ndarray) -> float:
 
 
 def measure(path: Path, lut: np.ndarray, lossless: bool) -> list[float]:
-    start = time.perf_counter()
     data = open_photo(path).encode(lut, lossless=lossless)
-    seconds = time.perf_counter() - start
     codec = open_photo(path).codec
     wanted = apply_lut(codec.decode(), codec.space.move_lut(lut))[..., :3]
     got = Photo(data, "jpeg").codec.decode()[..., :3]
     shown = (codec.space.to_srgb(pixels[::_STRIDE, ::_STRIDE] / np.float32(255)) for pixels in (got, wanted))
     errors = pixel_errors(*shown)["delta_e"]
-    return [errors.mean(), np.quantile(errors, 0.99), blocking(got.astype(np.int16) - wanted), 1e3 * seconds]
+    return [errors.mean(), np.quantile(errors, 0.99), blocking(got.astype(np.int16) - wanted)]
 
 
 def rows(paths: list[Path]) -> Iterator[list[str]]:
-    measure(paths[0], shift_white(identity_lut(17), 1, 0), lossless=True)  # loads the kernels
     for mireds in MIREDS:
         lut = shift_white(identity_lut(17), -mireds, 0)
         results = [np.mean([measure(path, lut, lossless) for path in paths], 0) for lossless in (True, False)]
-        yield [f"{mireds} mireds", *(f"{a:.{n}f} / {b:.{n}f}" for a, b, n in zip(*results, (2, 1, 2, 0), strict=True))]
+        yield [f"{mireds} mireds", *(f"{a:.{n}f} / {b:.{n}f}" for a, b, n in zip(*results, (2, 1, 2), strict=True))]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", nargs="+", type=Path)
-    with cores(1):
-        header = ["Lossless / pixels", "Mean ΔE2000", "99th percentile", "Blocking", "ms a photo"]
-        print_table(header, rows(parser.parse_args().photos))
+    print_table(["Lossless / pixels", "Mean ΔE2000", "99th percentile", "Blocking"], rows(parser.parse_args().photos))

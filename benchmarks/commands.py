@@ -1,5 +1,6 @@
 """The `wblut` command, as whole processes from start to exit."""
 
+import filecmp
 import sys
 from pathlib import Path
 
@@ -62,7 +63,9 @@ def folders(inputs: Inputs) -> None:
     def rows() -> Rows:
         for kind, paths in ("coded as given", inputs.jpegs), ("coded as by a camera", inputs.camera_jpegs):
             folder, case = inputs.copies(paths, _FOLDER_SIZE), f"{_FOLDER_SIZE} large JPEGs, {kind}"
-            ours, bare = race_processes(correct(folder, out), [*FLOOR, folder, out], rounds=2)
+            bare, ours = race_processes([*FLOOR, folder, out], correct(folder, out), rounds=2)
+            if copied := sum(filecmp.cmp(path, out / path.name, shallow=False) for path in folder.iterdir()):
+                case += f" ({copied} were judged right, and only copied)"
             yield row(case, ours, floor, bare.seconds, _FOLDER_SIZE)
             yield row("the same", ours, "ImageMagick", imagemagick(paths) * _FOLDER_SIZE, _FOLDER_SIZE)
         for options in ["--lossless"], ["--report", inputs.scratch / "report.html"]:

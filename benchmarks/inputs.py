@@ -16,7 +16,7 @@ from modeling_wblut.color import identity_lut
 from modeling_wblut.lookup import apply_lut
 
 SMALL_COUNT, SMALL_SIDE = 1000, 256
-CAST = shift_white(identity_lut(17), 60, 10)
+CAST = shift_white(identity_lut(17), 90, 10)
 
 
 class Inputs:
@@ -75,7 +75,7 @@ class Inputs:
         """The largest photo with a second, bluer light from the right."""
         picture, path = self.pictures[-1], self.scratch / "mixed.jpg"
         ramp = Image.linear_gradient("L").point(lambda level: 4 * level - 384).rotate(90).resize(picture.size)
-        Image.composite(apply_lut(picture, shift_white(identity_lut(17), -150, 0)), picture, ramp).save(
+        Image.composite(apply_lut(picture, shift_white(identity_lut(17), -180, 0)), picture, ramp).save(
             path, quality=90
         )
         return path
