@@ -86,11 +86,13 @@ def lookup_local(image: np.ndarray, guide: np.ndarray, ladder: np.ndarray, rows:
     tables, flags = _tables(np.concatenate([guide[None], ladder]), image)
     if not flags & FINITE or not np.abs(rows).max(initial=0) < 1e30:
         raise ValueError("the correction holds NaN or infinite values")
+    tables[0, ..., 3] = 1
+    pairs = np.concatenate([tables[1:-1], tables[2:]], -1)
     factors = np.ascontiguousarray(np.concatenate([rows, rows[:, -1:]], 1), tables.dtype)
     source, target = _view(image), _view(out)
     height, width, channels = image.shape
     local = kernel("numba_local", "make_local", _NAMES[image.dtype], channels, layout_of(source), layout_of(target))
-    arguments = width, _address(tables), len(guide), len(ladder), _address(factors), rows.shape[1]
+    arguments = width, _address(tables), _address(pairs), len(guide), len(ladder), _address(factors), rows.shape[1]
     run_strips(partial(local, *source, *target, *arguments), height, width)
 
 

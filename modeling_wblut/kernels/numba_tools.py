@@ -124,6 +124,11 @@ def subtract(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def multiply(_: Any, a: Any, b: Any) -> Any:
+    return a(a, a), lambda context, builder, _, args: builder.fmul(*args)
+
+
+@intrinsic
 def scale(_: Any, vector: Any, factor: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.fmul(args[0], _splat(context, builder, args[1], factor, vector))
