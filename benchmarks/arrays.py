@@ -1,6 +1,5 @@
 """The library on pictures in memory: one large one, and a thousand small ones."""
 
-import sys
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -15,8 +14,11 @@ from transformers.utils import logging
 
 from modeling_wblut import DEFAULT_CHECKPOINT, ClassicalMethod, WBLUTModel, apply_lut
 from modeling_wblut.adjust import resample
+from modeling_wblut.batch.recipe import Estimate, LocalEstimate
+from modeling_wblut.correction import Controls, ImageInMemory
 from modeling_wblut.images import peak_of
 from modeling_wblut.kernels.pool import thread_count
+from modeling_wblut.local import LocalLut, apply_correction
 from modeling_wblut.thumbnail import make_thumbnail
 from modeling_wblut.video import FrameCorrector
 
@@ -68,7 +70,7 @@ def require_same_picture(ours: np.ndarray, theirs: np.ndarray) -> None:
 
 
 def lookup(inputs: Inputs) -> None:
-    """Our times include setting up the table and allocating the result."""
+    """Our times include setting up the table and, without `out=`, allocating the result."""
     photo, model = inputs.pictures[-1], WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT)
     array, every = np.asarray(photo), thread_count()
     lut = model.predict_luts(make_thumbnail(array, model.thumbnail_size)[None])[0]
@@ -83,15 +85,16 @@ def lookup(inputs: Inputs) -> None:
     def rows() -> Rows:
         tensor, mixed = torch.tensor(array).permute(2, 0, 1).contiguous(), np.asarray(Image.open(inputs.mixed_jpeg))
         require_same_picture(apply_lut(array, lut), np.asarray(with_pillow(photo, lut)))
-        if np.array_equal(model.correct(mixed[::8, ::8], local=True), model.correct(mixed[::8, ::8])):
-            print("The model sees one light in the mixed picture, so `local=True` has nothing to do.", file=sys.stderr)
+        local = LocalEstimate(Estimate(model, Controls()))(ImageInMemory(mixed))[0]
+        seen = "two lights" if isinstance(local, LocalLut) else "but the model saw one light"
         cases: dict[str, Call] = {
             "`model.correct`, uint8 array": partial(model.correct, array),
             "`model.correct`, PIL image": partial(model.correct, photo),
             "`model.correct`, uint8 CHW tensor": partial(model.correct, tensor),
-            "`model.correct(local=True)`, uint8 array": partial(model.correct, mixed, local=True),
+            f"`model.correct(local=True)`, uint8 array, {seen}": partial(model.correct, mixed, local=True),
             f"`apply_lut`, uint8 array, {len(lut)}³": partial(apply_lut, array, lut),
             "`apply_lut`, uint8 array, 33³": partial(apply_lut, array, resample(lut, 33)),
+            "the local lookup alone, uint8 array": partial(apply_correction, mixed, local),
             "`apply_lut`, PIL image": partial(apply_lut, photo, lut),
             "floor for a PIL image: its `copy()`": photo.copy,
         }
@@ -99,9 +102,12 @@ def lookup(inputs: Inputs) -> None:
         for dtype, step in (("uint16", np.uint16(257)), ("float32", np.float32(1 / 255))):
             for mode in ("RGB", "RGBA"):
                 pixels = np.asarray(photo.convert(mode)) * step
-                ours, opencolorio = partial(apply_lut, pixels, lut), prepare_opencolorio(pixels, lut)
+                ours, opencolorio = (
+                    partial(apply_lut, pixels, lut, out=np.empty_like(pixels)),
+                    prepare_opencolorio(pixels, lut),
+                )
                 require_same_picture(ours(), opencolorio())
-                yield from compare({f"`apply_lut`, {dtype} {mode}": ours}, "OpenColorIO", opencolorio)
+                yield from compare({f"`apply_lut`, {dtype} {mode}, with `out=`": ours}, "OpenColorIO", opencolorio)
         images, luts = tensor[None, :, : _GRADIENT_PIXELS // photo.width] / 255, torch.tensor(lut)[None]
         both, rival = (forward_and_backward(one, images, luts) for one in (apply_lut, grid_sample_lookup))
         yield from compare({"forward and backward, 2 MP": both}, "grid_sample", rival, images[0, 0].numel())
