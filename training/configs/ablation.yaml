@@ -17,7 +17,7 @@ triplet_margin: 2
 smoothness_weight: 0.00000625
 monotonicity_weight: 0.625
 
-epochs: 8
+epochs: 6
 optimizer: adam
 learning_rate: 0.001
 weight_decay: 0
