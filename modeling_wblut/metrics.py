@@ -20,7 +20,8 @@ def ciede2000(lab: np.ndarray, other: np.ndarray) -> np.ndarray:
     turn = hue[1] - hue[0]
     wraps = np.abs(turn) > 180
     turn = turn - 360 * np.sign(turn) * wraps
-    mean_hue = (hue.mean(0) + 180 * wraps) % 360  # without chroma the hue term is zero, whatever this is
+    half_turn = wraps * np.float32(180)  # an integer would make all that follows float64, and its cosines slow
+    mean_hue = (hue.mean(0) + half_turn) % 360  # without chroma the hue term is zero, whatever this is
 
     terms = ((-0.17, 1, -30), (0.24, 2, 0), (0.32, 3, 6), (-0.20, 4, -63))
     hue_weight = 1 + sum(size * np.cos(np.radians(order * mean_hue + phase)) for size, order, phase in terms)
