@@ -127,7 +127,7 @@ class HistogramEncoder(Encoder):
         histograms = [chroma_histogram(small, votes[:, :2])]
         votes, features = self.describe(balanced, votes)
         histograms += [chroma_histogram(small * gains, votes), edge_histogram(balanced), bin_chroma(gains)]
-        dtype = self.mixer[0].weight.dtype
+        dtype = next(self.parameters()).dtype
         colours = self.histogram_net(torch.cat(histograms, 1).to(dtype, memory_format=torch.channels_last))
         with torch.autocast(rgb.device.type, enabled=False):  # half precision is too coarse for colours
             cast = torch.cat([gains[:, ::2].log() * 8, light[:, 1:2] * 2], 1).flatten(1)

@@ -114,7 +114,7 @@ class WBLUTModel(PreTrainedModel):
         self.post_init()
 
     @torch.no_grad()
-    def _init_weights(self, module: nn.Module) -> None:
+    def _init_weights(self, module: Any) -> None:
         """A new model starts close to the identity."""
         if isinstance(module, BasisLUTs):
             tables = torch.randn_like(module.tables) * 1e-3
@@ -129,12 +129,8 @@ class WBLUTModel(PreTrainedModel):
             if module.bias is not None:
                 init.zeros_(module.bias)
         elif isinstance(module, nn.BatchNorm2d | nn.InstanceNorm2d):
-            init.ones_(module.weight)
-            init.zeros_(module.bias)
-            if module.running_mean is not None:
-                init.zeros_(module.running_mean)
-                init.ones_(module.running_var)
-                init.zeros_(module.num_batches_tracked)
+            for name, values in (*module.named_parameters(), *module.named_buffers()):
+                init.constant_(values, int(name in ("weight", "running_var")))
 
     @classmethod
     def from_pretrained(cls, source: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]

@@ -44,7 +44,7 @@ def _decode(items: tuple[Path | Pair, ...], load_size: int, versions: int) -> It
     for item in items:
         with _naming(path := item.truth if isinstance(item, Pair) else item):
             truth = open_photo(path).preview(load_size)
-        scene, cast = zlib.crc32(truth), None
+        scene, cast = zlib.crc32(truth.tobytes()), None
         if isinstance(item, Pair):
             with _naming(item.input):
                 photo = open_photo(item.input)

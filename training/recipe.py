@@ -112,7 +112,8 @@ def parse_recipe(arguments: list[str]) -> Recipe:
         raise WBLUTError(f"{path}: {' '.join(str(error).split())}") from error
     chosen = vars(parser.parse_args(arguments, values))
     del chosen["config"]
-    recipe = Recipe(**{name: tuple(value) if isinstance(value, list) else value for name, value in chosen.items()})
+    chosen |= {name: tuple(value) for name, value in chosen.items() if isinstance(value, list)}
+    recipe = Recipe(**chosen)
     for name in ("epochs", "batch_size", "gradient_accumulation_steps", "checkpoint_steps", "cast_count", "load_size"):
         if getattr(recipe, name) < 1:
             raise WBLUTError(f"{name} must be at least 1")

@@ -16,7 +16,7 @@ from modeling_wblut.color import identity_lut, linear_to_srgb, srgb_to_linear, t
 CAMERA_TABLE = Path(__file__).with_name("cameras.json")
 LUT_SIZE = 17
 PRESET_KELVINS = (2850, 3800, 5500, 6500, 7500)  # tungsten, fluorescent, daylight, cloudy and shade
-_PRESET_MAGENTA = {2850: 0.09, 3800: 0.1}  # log gain; fluorescent presets counter the tubes' green
+_PRESET_MAGENTA: dict[float, float] = {2850: 0.09, 3800: 0.1}  # log gain, as real pairs show it in daylight
 _COMMON_SHARE = 0.5
 # Linear sRGB to ProPhoto RGB, where raw converters apply their contrast curve.
 SRGB_TO_PROPHOTO = np.array([[0.5293, 0.3301, 0.1406], [0.0984, 0.8734, 0.0282], [0.0169, 0.1177, 0.8654]])

@@ -35,7 +35,7 @@ class Validation:
         truths = np.stack(self.samples["correct"])
         visible = truths.max(-1) > MASK_LEVEL
         shares = visible / visible.sum((1, 2), keepdims=True).clip(1) / len(truths)
-        scores = {}
+        scores: dict[str, float] = {}
         for kind, thumbnails in self.thumbnails.items():
             batches = (np.stack(thumbnails[start : start + _BATCH]) for start in range(0, len(thumbnails), _BATCH))
             luts = (lut for batch in batches for lut in method.predict_luts(batch))
