@@ -13,7 +13,7 @@ from .thumbnail import thumbnail_batch
 
 _SIDE = 32
 _MIREDS = 40.0  # the size of a typical output
-_GATE_LOGITS = (-3.0, 0.0)  # the log odds of mixed light at which the map starts, and is at full strength
+_GATE_LOGITS = (-5.0, 2.0)  # the log odds of mixed light at which the map starts, and is at full strength
 
 
 class LightMap(NamedTuple):
@@ -45,8 +45,11 @@ class LightMapper(nn.Module):
         self.scene_head = nn.Linear(64 + 48, 3)
 
     def forward(self, thumbnails: Tensor) -> LightMap:
-        """For (B, 3, S, S) globally corrected thumbnails. The map is all zeros where one light is likely."""
-        grid, tint, mixed_logit = self.from_planes(describe(thumbnails))
+        """For (B, 3, S, S) globally corrected thumbnails. The map fades to zeros as one light becomes likely."""
+        planes = describe(thumbnails)
+        plain, mirrored = self.from_planes(planes), self.from_planes(planes.flip(3))  # their mean is steadier
+        mirrored = mirrored._replace(grid=mirrored.grid.flip(2))
+        grid, tint, mixed_logit = ((first + second) / 2 for first, second in zip(plain, mirrored, strict=True))
         start, end = _GATE_LOGITS
         gate = ((mixed_logit - start) / (end - start)).clamp(0, 1)
         return LightMap(grid * gate[:, None, None, None], torch.stack([tint[:, 0] * gate, tint[:, 1]], 1), mixed_logit)

@@ -16,7 +16,7 @@ _TO_GUIDES = np.array([[1, 0, -1], [0.5, -1, 0.5], [1 / 3, 1 / 3, 1 / 3]])
 _LATTICE = 17
 _RUNG_MIREDS = 60  # a blend of rungs this far apart is within a level of the exact shift
 MAX_MIREDS = 240
-_LIFT_PER_MIRED = 0.0025  # cooling a lamp's pool of light mostly adds blue, rather than taking red away
+_LIFT_PER_MIRED = 0.003  # cooling a lamp's pool of light mostly adds blue, rather than taking red away
 _STRIP_PIXELS = 1 << 20
 
 
