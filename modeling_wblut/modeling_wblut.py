@@ -114,20 +114,18 @@ class WBLUTModel(PreTrainedModel):
         self.post_init()
 
     @torch.no_grad()
-    def _init_weights(self, module: Any) -> None:
+    def _init_weights(self, module: nn.Module) -> None:
         """A new model starts close to the identity."""
         if isinstance(module, BasisLUTs):
             tables = torch.randn_like(module.tables) * 1e-3
             if not module.residual:
                 tables[0] = module.identity(self.config.lut_size)
             init.copy_(module.tables, tables)
-        elif module is self.weight_generator[-1]:
-            init.normal_(module.weight, std=0.01)
-            init.constant_(module.bias, 0.0 if self.bases.residual else 1.0)
         elif isinstance(module, nn.Conv2d | nn.Linear):
-            init.kaiming_uniform_(module.weight, a=1)
+            gives_weights = module is self.weight_generator[-1]
+            init.normal_(module.weight, std=0.01 if gives_weights else module.weight[0].numel() ** -0.5)
             if module.bias is not None:
-                init.zeros_(module.bias)
+                init.constant_(module.bias, float(gives_weights and not self.bases.residual))
         elif isinstance(module, nn.BatchNorm2d | nn.InstanceNorm2d):
             for name, values in (*module.named_parameters(), *module.named_buffers()):
                 init.constant_(values, int(name in ("weight", "running_var")))
