@@ -72,7 +72,8 @@ class LocalLut:
         """The LUT that a pixel of this colour gets, in a picture of this width and height."""
         factors = _shares(self.grid.shape[1], size[0], x, 1)[0] @ _along_rows(self.grid, size[1], y, 1)[0]
         rung = factors @ np.append(map_colors(self.guide, color), 1)
-        return sum(_nearness(rung, index, len(self.ladder)) * lut for index, lut in enumerate(self.ladder)).astype("f")
+        count = len(self.ladder)
+        return np.tensordot(_nearness(rung, np.arange(count), count), self.ladder, 1).astype(np.float32)
 
     def blend(self, guides: Colors, top: int, height: int, look_up: Callable[[np.ndarray], Colors]) -> Colors:
         """Correct the rows from `top` on. `guides` is (rows, W, 3), and `look_up` applies one LUT to them."""
@@ -128,15 +129,15 @@ def _apply_to_tensor(image: Any, local: LocalLut) -> Any:
     return torch.cat([correct(top) for top in range(0, image.shape[1], rows)], 1)
 
 
-def _nearness(rungs: Any, index: int, count: int) -> Any:
-    """The share of one of `count` LUTs at these rungs."""
+def _nearness(rungs: Any, index: Any, count: int) -> Any:
+    """The weight of node `index`, of `count`, in a linear interpolation at these places."""
     return (1 - abs(rungs.clip(0, count - 1) - index)).clip(min=0)
 
 
 def _shares(cells: int, side: int, first: int, count: int) -> np.ndarray:
     """(count, cells): linear interpolation between the cells' centres, for pixels along one side."""
     places = (np.arange(first, first + count) + 0.5) * cells / side - 0.5
-    return _nearness(places[:, None], np.arange(cells), cells)  # type: ignore[arg-type]
+    return _nearness(places[:, None], np.arange(cells), cells)
 
 
 def _along_rows(grid: np.ndarray, height: int, top: int, count: int) -> np.ndarray:

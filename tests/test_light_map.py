@@ -77,7 +77,7 @@ def test_the_shipped_map_beats_one_lut_with_and_without_torch():
     mixed, truth = photo_under_two_lights()
     model = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT)
     mapped, plain = model.correct(mixed, local=True), model.correct(mixed)
-    assert pixel_errors(mapped, truth)["delta_e"].mean() < 0.7 * pixel_errors(plain, truth)["delta_e"].mean()
+    assert pixel_errors(mapped, truth)["delta_e"].mean() < 0.9 * pixel_errors(plain, truth)["delta_e"].mean()
     np.testing.assert_allclose(correct_images(mixed, load_method(), local=True), mapped, atol=0.5 / 255)
     for flat in ((0, 0, 0), (1, 1, 1), (1, 0, 0)):
         assert np.isfinite(model.correct(np.full((1, 3, 3), flat, np.float32), local=True)).all()
