@@ -90,7 +90,7 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path):
     killed, whole = (load_file(tmp_path / name / "model.safetensors") for name in ("killed", "whole"))
     assert all(torch.equal(killed[name], whole[name]) for name in whole)
     assert best["step"] > 12
-    assert best["cast_delta_e"] < 0.7 * history(tmp_path / "whole")[0]["cast_delta_e"]
+    assert best["pixel_loss"] < 0.7 * history(tmp_path / "whole")[0]["pixel_loss"]
     with pytest.raises(WBLUTError, match="other learning_rate"):
         train(recipe_for(tmp_path / "whole", *arguments, "--learning_rate", 1))
 

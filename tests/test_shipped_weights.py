@@ -1,0 +1,129 @@
+"""What the shipped weights must do, on scikit-image's photos and on drawn scenes. None of them was trained on."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel, apply_lut
+from modeling_wblut.color import linear_to_srgb, srgb_to_lab, srgb_to_linear
+from modeling_wblut.metrics import pixel_errors
+from modeling_wblut.thumbnail import make_thumbnail
+
+BLUE, ORANGE, GREEN = (0.55, 1.0, 1.9), (1.45, 0.95, 0.45), (0.8, 1.1, 0.8)
+
+
+def shrunk(pixels):
+    return np.asarray(Image.fromarray(pixels).reduce(3)) / np.float32(255)
+
+
+PHOTOS = {"astronaut": shrunk(data.astronaut()), "motorcycle": shrunk(data.stereo_motorcycle()[0])}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT)
+
+
+@pytest.fixture(scope="module")
+def luts(model):
+    """Corrections for strong casts of each kind."""
+    casts = [cast(photo, gains) for photo in PHOTOS.values() for gains in (BLUE, ORANGE, GREEN)]
+    return model.predict_luts(np.stack([make_thumbnail(photo, model.thumbnail_size) for photo in casts]))
+
+
+def cast(photo, gains):
+    return linear_to_srgb(srgb_to_linear(photo) * np.float32(gains)).clip(0, 1)
+
+
+def delta_e(first, second):
+    return pixel_errors(first, second)["delta_e"].mean()
+
+
+def textured(color, texture, contrast):
+    """A surface of one 8-bit colour, shaded by a gray photo and mottled a little."""
+    shade = np.asarray(Image.fromarray(texture).reduce(4), np.float32)[..., None]
+    mottle = np.exp(
+        0.06 * (np.stack([shade[::-1, :, 0], shade[:, ::-1, 0], shade[..., 0].T], -1) - shade.mean()) / shade.std()
+    )
+    light = srgb_to_linear(np.float32(color) / 255) * np.exp(contrast * (shade - shade.mean()) / shade.std()) * mottle
+    return linear_to_srgb(light).clip(0, 1)
+
+
+def sky():
+    return np.linspace([0.30, 0.48, 0.78], [0.66, 0.77, 0.90], 128, dtype=np.float32)[:, None].repeat(128, 1)
+
+
+def test_the_weights_are_small():
+    assert Path(DEFAULT_CHECKPOINT, "model.safetensors").stat().st_size < 5e6
+
+
+def test_black_stays_black_and_blown_highlights_stay_white(luts):
+    pixels = np.uint8([[[0, 0, 0], [255, 255, 255], [253, 254, 253]]])
+    for lut in luts:
+        black, white, nearly_white = apply_lut(pixels, lut)[0]
+        assert black.max() == 0
+        assert white.min() == 255
+        assert nearly_white.min() >= 248
+
+
+def test_a_gray_ramp_and_a_sky_stay_monotone_and_free_of_bands(luts):
+    ramp = np.linspace(0, 1, 256, dtype=np.float32)[None, :, None].repeat(3, 2)
+    for lut in luts:
+        steps = np.diff(apply_lut(ramp, lut)[0], axis=0) * 255
+        assert -0.05 <= steps.min() <= steps.max() < 3  # in 8-bit levels
+        for gradient in (ramp[0], sky()[:, 0]):
+            lightness = srgb_to_lab(apply_lut(gradient[None], lut)[0])[:, 0]
+            assert 0 < np.diff(lightness).min() <= np.diff(lightness).max() < 1
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 300), (50, 70)])
+@pytest.mark.parametrize("color", [(0, 0, 0), (1, 1, 1), (1, 0, 0), (0, 0, 1), (0.8, 0.6, 0.4), (0, 0.01, 0)])
+def test_flat_pictures_give_no_nan(model, shape, color):
+    result = model.correct(np.full((*shape, 3), color, np.float32))
+    assert 0 <= result.min() <= result.max() <= 1
+
+
+def test_a_greyscale_picture_saved_as_rgb_stays_gray(model):
+    gray = data.camera()[..., None].repeat(3, 2)
+    np.testing.assert_array_equal(model.correct(gray), gray)
+
+
+# Colours are the ColorChecker's foliage and skin patches, and a typical oak.
+SUBJECTS = {
+    "foliage": lambda: textured((87, 108, 67), data.grass(), 0.6),
+    "sky": sky,
+    "light skin": lambda: textured((194, 150, 130), data.moon(), 0.12),
+    "dark skin": lambda: textured((115, 82, 68), data.moon(), 0.12),
+    "wood": lambda: textured((160, 115, 70), data.brick(), 0.2),
+}
+
+
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_a_correct_photo_that_is_mostly_one_subject_barely_changes(model, subject):
+    photo = SUBJECTS[subject]()
+    photo[96:] = PHOTOS["motorcycle"][60:92, 60:188]
+    assert delta_e(model.correct(photo), photo) < 1.5
+
+
+@pytest.mark.parametrize("gains", [(0.03, 0.8, 1.0), (1.0, 0.05, 1.0), (1.2, 0.03, 0.02), (0.02, 0.05, 1.3)])
+def test_underwater_and_stage_light_get_a_bounded_correction(model, gains):
+    photo = cast(PHOTOS["astronaut"], gains)
+    result = model.correct(photo)
+    before, after = srgb_to_lab(photo), srgb_to_lab(result)
+    assert np.corrcoef(before[..., 0].ravel(), after[..., 0].ravel())[0, 1] > 0.95
+    assert abs(before[..., 0].mean() - after[..., 0].mean()) < 12
+    assert np.linalg.norm(after[..., 1:], axis=-1).mean() <= np.linalg.norm(before[..., 1:], axis=-1).mean()
+
+
+@pytest.mark.parametrize("name", PHOTOS)
+def test_casts_are_removed_end_close_together_and_stay_put(model, name):
+    photo = PHOTOS[name]
+    blue, orange = cast(photo, BLUE), cast(photo, ORANGE)
+    results = model.correct([blue, orange])
+    assert delta_e(*results) < delta_e(blue, orange) / 3
+    for before, result in zip((blue, orange), results, strict=True):
+        assert delta_e(result, photo) < delta_e(before, photo) / 2
+        assert delta_e(model.correct(result), result) < 1.5
