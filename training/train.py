@@ -29,13 +29,11 @@ from training.triplets import Triplets, collate
 from training.validation import Validation
 
 
-def batches(accelerator: Accelerator, triplets: Triplets, steps_per_epoch: int, first_step: int) -> Iterator[dict]:
-    """This process's batches from a step on. Each process makes only its own triplets."""
+def batches(accelerator: Accelerator, triplets: Triplets, length: int, first: int) -> Iterator[dict]:
+    """This process's batches, in epochs of `length` triplets, from triplet `first` on. It makes only its own."""
     recipe = triplets.recipe
-    step_size = recipe.batch_size * recipe.gradient_accumulation_steps * accelerator.num_processes
-    length = steps_per_epoch * step_size
-    for epoch in range(first_step // steps_per_epoch, recipe.epochs):
-        done = max(0, first_step * step_size - epoch * length)
+    for epoch in range(first // length, recipe.epochs):
+        done = max(0, first - epoch * length)
         loader = DataLoader(
             triplets.epoch(epoch, length),
             batch_size=recipe.batch_size,
@@ -84,7 +82,7 @@ def train(recipe: Recipe) -> dict[str, float]:
     totals: dict[str, torch.Tensor] = {}
     count, data_seconds = 0, 0.0
     started = waiting_since = time.perf_counter()
-    for batch in batches(accelerator, triplets, steps_per_epoch, progress.step):
+    for batch in batches(accelerator, triplets, steps_per_epoch * step_size, progress.step * step_size):
         data_seconds += time.perf_counter() - waiting_since
         share_done = (progress.step + 0.5) / steps
         with accelerator.accumulate(wrapped):
