@@ -6,7 +6,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from modeling_wblut.kernels.native import host_cpu
+from modeling_wblut.kernels.cpu.native import host_cpu
 from modeling_wblut.kernels.pool import thread_count
 
 from .inputs import Inputs

@@ -13,14 +13,12 @@ from transformers import pipeline
 from transformers.utils import logging
 
 from modeling_wblut import DEFAULT_CHECKPOINT, ClassicalMethod, WBLUTModel, apply_lut
-from modeling_wblut.adjust import resample
 from modeling_wblut.controls import Controls
 from modeling_wblut.estimation import examine_one
 from modeling_wblut.images import peak_of
 from modeling_wblut.kernels.pool import thread_count
-from modeling_wblut.local import LocalLut, apply_correction
-from modeling_wblut.picture import ImageInMemory
-from modeling_wblut.thumbnail import make_thumbnail
+from modeling_wblut.luts import resample
+from modeling_wblut.thumbnail import ImageInMemory, make_thumbnail
 from modeling_wblut.video import FrameCorrector
 
 from .grid_sample import forward_and_backward, grid_sample_lookup
@@ -87,7 +85,7 @@ def lookup(inputs: Inputs) -> None:
         tensor, mixed = torch.tensor(array).permute(2, 0, 1).contiguous(), np.asarray(Image.open(inputs.mixed_jpeg))
         require_same_picture(apply_lut(array, lut), np.asarray(with_pillow(photo, lut)))
         local = examine_one(model, ImageInMemory(mixed), Controls(), local=True).correction
-        seen = "two lights" if isinstance(local, LocalLut) else "but the model saw one light"
+        seen = "two lights" if local.is_local else "but the model saw one light"
         cases: dict[str, Call] = {
             "`model.correct`, uint8 array": partial(model.correct, array),
             "`model.correct`, PIL image": partial(model.correct, photo),
@@ -95,7 +93,7 @@ def lookup(inputs: Inputs) -> None:
             f"`model.correct(local=True)`, uint8 array, {seen}": partial(model.correct, mixed, local=True),
             f"`apply_lut`, uint8 array, {len(lut)}³": partial(apply_lut, array, lut),
             "`apply_lut`, uint8 array, 33³": partial(apply_lut, array, resample(lut, 33)),
-            "the local lookup alone, uint8 array": partial(apply_correction, mixed, local),
+            "the local lookup alone, uint8 array": partial(local.apply, mixed),
             "`apply_lut`, PIL image": partial(apply_lut, photo, lut),
             "floor for a PIL image: its `copy()`": photo.copy,
         }

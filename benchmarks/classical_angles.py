@@ -13,7 +13,7 @@ from benchmarks.timing import print_table
 from modeling_wblut.classical import METHODS
 from modeling_wblut.classical.fitting import fit_statistics
 from modeling_wblut.classical.method import ClassicalMethod, uses_statistics
-from modeling_wblut.metrics import angular_error
+from modeling_wblut.evaluation.metrics import angular_error
 
 FOLDS = 3
 SCENES = 90

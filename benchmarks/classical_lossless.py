@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import print_table
-from modeling_wblut.adjust import shift_white
 from modeling_wblut.color import identity_lut
+from modeling_wblut.evaluation.metrics import pixel_errors
 from modeling_wblut.lookup import apply_lut
+from modeling_wblut.luts import shift_white
 from modeling_wblut.media.photo import Photo, open_photo
-from modeling_wblut.metrics import pixel_errors
 
 MIREDS = (10, 30, 60, 150)
 _STRIDE = 7  # between the pixels and lines measured; it meets every place in a block

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import print_table
-from modeling_wblut.batch.evaluation import score_pair, summarize
 from modeling_wblut.batch.recipe import Estimate
 from modeling_wblut.classical import CORRECTIONS, METHODS
 from modeling_wblut.classical.method import ClassicalMethod
 from modeling_wblut.controls import Controls
+from modeling_wblut.evaluation.pairs import Pair, find_pairs
+from modeling_wblut.evaluation.scoring import score_pair, summarize
 from modeling_wblut.kernels.pool import map_ordered
 from modeling_wblut.methods import load_method
-from modeling_wblut.pairs import Pair, find_pairs
 
 
 def rows(sets: list[list[Pair]], correction: str) -> Iterator[list[str]]:

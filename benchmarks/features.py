@@ -13,15 +13,15 @@ import numpy as np
 import simplejpeg
 from PIL import Image
 
-from modeling_wblut.batch.evaluation import score_pair
 from modeling_wblut.batch.recipe import Estimate
 from modeling_wblut.classical.method import ClassicalMethod
 from modeling_wblut.controls import Controls
 from modeling_wblut.estimation import estimate_luts, take_samples
+from modeling_wblut.evaluation.metrics import angular_error
+from modeling_wblut.evaluation.pairs import Pair
+from modeling_wblut.evaluation.scoring import score_pair
 from modeling_wblut.media.photo import FORMATS, open_photo
 from modeling_wblut.methods import load_method
-from modeling_wblut.metrics import angular_error
-from modeling_wblut.pairs import Pair
 
 from .inputs import Inputs, describe
 from .timing import VERSUS, Call, Rows, cores, print_table, race, versus

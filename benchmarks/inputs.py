@@ -11,9 +11,9 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from modeling_wblut.adjust import shift_white
 from modeling_wblut.color import identity_lut
 from modeling_wblut.lookup import apply_lut
+from modeling_wblut.luts import shift_white
 
 SMALL_COUNT, SMALL_SIDE = 1000, 256
 CAST = shift_white(identity_lut(17), 90, 10)

@@ -5,7 +5,7 @@ import statistics
 import time
 from pathlib import Path
 
-from tests.space_browser import browsing, download, new_result, open_page, serving, upload
+from benchmarks.browser import browsing, download, new_result, open_page, serving, upload
 
 # From the slider's input event to the frame after the new picture is decoded, in milliseconds.
 MOVE = """async value => {

@@ -11,14 +11,14 @@ import numpy as np
 from av.video.reformatter import Interpolation
 from PIL import Image
 
-from modeling_wblut.adjust import shift_white
 from modeling_wblut.color import identity_lut
 from modeling_wblut.correction import correct_images
 from modeling_wblut.estimation import Method
+from modeling_wblut.evaluation.pairs import find_photos
 from modeling_wblut.lookup import apply_lut
+from modeling_wblut.luts import shift_white
 from modeling_wblut.media.photo import open_photo
 from modeling_wblut.methods import load_method
-from modeling_wblut.pairs import find_photos
 from modeling_wblut.video import FrameCorrector, correct_video
 
 from .timing import print_table

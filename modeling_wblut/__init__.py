@@ -4,32 +4,31 @@ Names load on first use, so that the command line starts without torch and trans
 """
 
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .registration import register_when_transformers_loads
+from .integrations.registration import register_when_transformers_loads
 
 if TYPE_CHECKING:
-    from .auto import WBLUTConfig as WBLUTConfig
-    from .auto import WBLUTImageProcessor as WBLUTImageProcessor
-    from .auto import WBLUTModel as WBLUTModel
-    from .auto import WhiteBalancePipeline as WhiteBalancePipeline
     from .classical.fitting import fit_statistics as fit_statistics
     from .classical.method import ClassicalMethod as ClassicalMethod
+    from .integrations.auto import WBLUTConfig as WBLUTConfig
+    from .integrations.auto import WBLUTImageProcessor as WBLUTImageProcessor
+    from .integrations.auto import WBLUTModel as WBLUTModel
+    from .integrations.auto import WhiteBalancePipeline as WhiteBalancePipeline
     from .lookup import apply_lut as apply_lut
-
-DEFAULT_CHECKPOINT = str(Path(__file__).parent / "pretrained")
+    from .methods import DEFAULT_CHECKPOINT as DEFAULT_CHECKPOINT
 
 _HOMES = {
+    "DEFAULT_CHECKPOINT": "methods",
     "ClassicalMethod": "classical.method",
-    "WBLUTConfig": "auto",
-    "WBLUTImageProcessor": "auto",
-    "WBLUTModel": "auto",
-    "WhiteBalancePipeline": "auto",
+    "WBLUTConfig": "integrations.auto",
+    "WBLUTImageProcessor": "integrations.auto",
+    "WBLUTModel": "integrations.auto",
+    "WhiteBalancePipeline": "integrations.auto",
     "apply_lut": "lookup",
     "fit_statistics": "classical.fitting",
 }
-__all__ = ["DEFAULT_CHECKPOINT", *_HOMES]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

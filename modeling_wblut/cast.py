@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .adjust import map_colors, shift_of
 from .estimation import Method, crop_samples, estimate_luts, has_color
+from .luts import map_colors, shift_of
 
 EXTREME_TEMPERATURE = 250  # mireds: more than a wrong camera preset usually leaves
 EXTREME_TINT = 90

@@ -4,7 +4,7 @@ import colorsys
 
 import numpy as np
 
-from .adjust import map_colors
+from .luts import map_colors
 
 _COLUMNS, _PATCH, _GAP = 12, 64, 3
 

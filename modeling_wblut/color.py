@@ -21,6 +21,16 @@ D65_XYZ = SRGB_TO_XYZ.sum(1)
 XYZ_TO_CONES = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601, which JPEG and Pillow's gray use
 
+
+def ycbcr_matrix(luma: np.ndarray) -> np.ndarray:
+    """The 3×3 matrix from RGB to Y, Cb and Cr, for luma's three weights. Cb and Cr span 1, centred on zero."""
+    red, _, blue = np.eye(3)
+    return np.array([luma, (blue - luma) / (2 * (1 - luma[2])), (red - luma) / (2 * (1 - luma[0]))])
+
+
+RGB_TO_YCBCR = ycbcr_matrix(LUMA)  # JPEG's (JFIF 1.02)
+YCBCR_TO_RGB = np.linalg.inv(RGB_TO_YCBCR)
+
 # CIE 15:2004, section 8.2.1. Lab is a matrix on the compressed XYZ ratios, less 4/29.
 _LAB_KNEE = 6 / 29
 _SRGB_TO_RATIOS = SRGB_TO_XYZ / D65_XYZ[:, None]

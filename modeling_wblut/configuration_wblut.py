@@ -1,12 +1,9 @@
 """The model's configuration."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
 from transformers import PreTrainedConfig
-
-from .export_hub import save_companions
 
 CHOICES = {
     "encoder": ("histogram", "paper"),
@@ -69,8 +66,3 @@ class WBLUTConfig(PreTrainedConfig):
         if thumbnail_size < 64 or thumbnail_size % 32:
             raise ValueError("thumbnail_size must be a multiple of 32, from 64 up")
         super().__init__(**kwargs)
-
-    def save_pretrained(self, save_directory: str | os.PathLike, push_to_hub: bool = False, **kwargs: Any) -> None:
-        """Also saves the image processor, and the code of a model that came from a Hub repository."""
-        save_companions(self, save_directory)
-        super().save_pretrained(save_directory, push_to_hub, **kwargs)

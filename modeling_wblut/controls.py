@@ -1,16 +1,12 @@
 """The user's changes to a method's correction."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
-from .adjust import neutralize, neutralizing_shift, scale_strength, shift_white
 from .errors import WBLUTError
-from .local import Correction, LocalLut
-from .picture import Picture
-
-Lut = TypeVar("Lut", bound=Correction)
+from .luts import Grade, neutralizing_shift, scale_strength, shift_white
+from .thumbnail import Picture
 
 CONTROL_RANGES = {"strength": (0, 2), "temperature": (-100, 100), "tint": (-100, 100)}
 
@@ -29,21 +25,18 @@ class Controls:
             if not low <= getattr(self, name) <= high:
                 raise ValueError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
 
-    def anchor(self, lut: Lut, picture: Picture) -> Lut:
-        """Make the gray spot of the picture that the LUT was estimated from neutral."""
+    def anchor(self, grade: Grade, picture: Picture) -> Grade:
+        """Make the gray spot of the picture that the grade was estimated from neutral."""
         if self.gray is None:
-            return lut
+            return grade
         (x, y), (width, height) = self.gray, picture.size
         if not (0 <= x < width and 0 <= y < height):
             raise WBLUTError(f"the gray spot {x},{y} is outside the {width}×{height} picture")
         spot = np.asarray(picture.color_at(int(x), int(y)))
-        if not isinstance(lut, LocalLut):
-            return neutralize(lut, spot)  # type: ignore[return-value]
-        shift = neutralizing_shift(lut.lut_at(spot, int(x), int(y), picture.size), spot)
-        return lut.changed(lambda rung: shift_white(rung, *shift))  # type: ignore[return-value]
+        shift = neutralizing_shift(grade.lut_at(spot, int(x), int(y), picture.size), spot)
+        return grade.changed(lambda lut: shift_white(lut, *shift))
 
-    def finish(self, lut: Lut) -> Lut:
+    def finish(self, grade: Grade) -> Grade:
         """Apply the controls that need no picture."""
-        if isinstance(lut, LocalLut):
-            return lut.changed(self.finish) if self.strength else self.finish(lut.overall)  # type: ignore[return-value]
-        return shift_white(scale_strength(lut, self.strength), self.temperature, self.tint)  # type: ignore[return-value]
+        grade = grade if self.strength else grade.overall
+        return grade.changed(lambda lut: shift_white(scale_strength(lut, self.strength), self.temperature, self.tint))

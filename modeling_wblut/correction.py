@@ -8,9 +8,8 @@ import numpy as np
 from .controls import Controls
 from .estimation import Finding, Item, Method, check_local, examine, series_lut, series_sample, take_samples
 from .images import from_pixels, is_tensor, to_pixels
-from .local import LocalLut, apply_correction
 from .lookup import apply_lut
-from .picture import ImageInMemory
+from .thumbnail import ImageInMemory
 
 try:
     from modeling_wblut.kernels.pool import map_ordered
@@ -59,7 +58,7 @@ def correct_images(
 
     def correct(batch: list[Any]) -> list[Any]:
         if shared is not None:
-            return apply_lut(batch, shared)
+            return apply_lut(batch, shared.lut)
         each = _mapper(batch)
         # A PIL image's conversion costs more than its lookup, so one serves both the estimate and the result.
         pixels = list(each(lambda item: item if is_tensor(item) else to_pixels(item), batch))
@@ -79,14 +78,14 @@ def _mapper(images: list[Any]) -> Callable[..., Any]:
 def _apply(image: Any, pixels: Any, luts: list[Any]) -> Any:
     """One item of `correct_images`, from its pixels and the correction of each of its frames."""
     if not is_tensor(image):
-        return from_pixels(apply_correction(pixels, luts[0], in_place=pixels is not image), image)
+        return from_pixels(luts[0].apply(pixels, in_place=pixels is not image), image)
     if not _is_stack(image):
-        return apply_correction(image, luts[0])
-    if any(isinstance(lut, LocalLut) for lut in luts):
+        return luts[0].apply(image)
+    if any(lut.is_local for lut in luts):
         import torch
 
-        return torch.stack(list(map(apply_correction, image, luts)))
-    return apply_lut(image, np.stack(luts))
+        return torch.stack([lut.apply(frame) for frame, lut in zip(image, luts, strict=True)])
+    return apply_lut(image, np.stack([grade.lut for grade in luts]))
 
 
 def _examine(frames: list[Any], method: Method, controls: Controls, local: bool = False) -> list[Finding]:

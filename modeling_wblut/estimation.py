@@ -5,25 +5,31 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from .adjust import median_lut
 from .color import identity_lut
 from .controls import Controls
-from .local import Correction, LocalLut, overall_lut
 from .lookup import apply_lut
-from .picture import Picture
-from .thumbnail import make_thumbnail
+from .luts import Grade, LocalGrade, median_lut
+from .thumbnail import Picture, make_thumbnail
 
 Item = TypeVar("Item")
 
 SERIES_SAMPLE = 200  # a median is settled long before this many photos
 
 
-class Method(Protocol):
-    """Anything that turns thumbnails into LUTs. It may be called from several threads at once.
+class Abilities(NamedTuple):
+    """What a method declares in its `abilities` attribute. One without it has the defaults.
 
-    A method with a `block` attribute gets a picture's `block_means` in place of its thumbnail. One that
-    corrects mixed light has a true `maps_light` and `predict_light_maps`, as `WBLUTModel` does.
+    Args:
+        block: its thumbnail is a picture's `block_means` of this side, at any size, in place of a square.
+        maps_light: it corrects mixed light, with `predict_light_maps` as `WBLUTModel` has it.
     """
+
+    block: int | None = None
+    maps_light: bool = False
+
+
+class Method(Protocol):
+    """Anything that turns thumbnails into LUTs. It may be called from several threads at once."""
 
     @property
     def thumbnail_size(self) -> int: ...
@@ -32,22 +38,27 @@ class Method(Protocol):
         """(B, S, S, 3) float32 sRGB in 0..1 to (B, M, M, M, 3) float32."""
 
 
+def abilities_of(method: Method) -> Abilities:
+    return getattr(method, "abilities", Abilities())
+
+
 class Finding(NamedTuple):
     """A picture's correction, with its gray spot but before strength, temperature and tint."""
 
-    correction: Correction
+    correction: Grade
     has_color: bool
 
 
 def take_samples(method: Method, picture: Picture) -> np.ndarray:
     """The (H, W, 3) colours that a method estimates from. No other code decides what a method sees."""
-    return picture.block_means(method.block) if hasattr(method, "block") else picture.thumbnail(method.thumbnail_size)
+    block = abilities_of(method).block
+    return picture.block_means(block) if block else picture.thumbnail(method.thumbnail_size)
 
 
 def crop_samples(method: Method, samples: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
     """What `take_samples` gives for a part of the picture, from its result for the whole."""
     part = samples[rows, columns]
-    return part if hasattr(method, "block") else make_thumbnail(part, method.thumbnail_size)
+    return part if abilities_of(method).block else make_thumbnail(part, method.thumbnail_size)
 
 
 def has_color(samples: np.ndarray) -> bool:
@@ -68,7 +79,7 @@ def examine(
 ) -> list[Finding]:
     """What a method finds in pictures, given `take_samples` of each."""
     luts = estimate_luts(method, samples)
-    corrections = map(controls.anchor, _localize(method, samples, luts) if local else luts, pictures)
+    corrections = map(controls.anchor, _localize(method, samples, luts) if local else map(Grade, luts), pictures)
     return list(map(Finding, corrections, map(has_color, samples)))
 
 
@@ -80,17 +91,15 @@ def check_local(method: Method, shared: bool) -> None:
     """Say why a local correction is impossible, if it is. `shared` stands for `series` or `like`."""
     if shared:
         raise ValueError("local maps the lights of each picture, so it cannot share one correction (series or like)")
-    if not hasattr(method, "predict_light_maps"):
-        raise ValueError("local needs the wblut model: a classical method estimates one light for the whole picture")
-    if not method.maps_light:  # type: ignore[attr-defined]
-        raise ValueError("local needs a model with a light map, and this one was trained without")
+    if not abilities_of(method).maps_light:
+        raise ValueError("local needs a light map, which a classical method lacks, as does a model trained without")
 
 
-def _localize(method: Any, thumbnails: Sequence[np.ndarray], luts: Sequence[np.ndarray]) -> list[Correction]:
+def _localize(method: Any, thumbnails: Sequence[np.ndarray], luts: Sequence[np.ndarray]) -> list[Grade]:
     """Add a map to the LUT of each picture that shows mixed light. The others keep their LUT."""
     corrected = np.stack([apply_lut(thumbnail, lut) for thumbnail, lut in zip(thumbnails, luts, strict=True)])
     return [
-        LocalLut.around(lut, after, grid, tint) if grid.any() and has_color(before) else lut
+        LocalGrade.around(lut, after, grid, tint) if grid.any() and has_color(before) else Grade(lut)
         for lut, before, after, grid, tint in zip(
             luts, thumbnails, corrected, *method.predict_light_maps(corrected), strict=True
         )
@@ -103,7 +112,7 @@ def series_sample(items: Sequence[Item]) -> list[Item]:
     return [items[index * len(items) // count] for index in range(count)]
 
 
-def series_lut(findings: Sequence[Finding]) -> np.ndarray:
+def series_lut(findings: Sequence[Finding]) -> Grade:
     """One correction from many. Black-and-white pictures have no vote; pictures that are right already do."""
     voters = [finding for finding in findings if finding.has_color] or findings
-    return median_lut([overall_lut(finding.correction) for finding in voters])
+    return Grade(median_lut([finding.correction.lut for finding in voters]))

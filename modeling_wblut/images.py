@@ -7,6 +7,7 @@ import numpy as np
 
 from .color import LUMA
 
+MAX_LUT_SIZE = 512  # the kernels count a table's floats in 32 bits
 _WHITES = {"uint8": 255, "uint16": 65535, "float16": 1, "bfloat16": 1, "float32": 1, "float64": 1}
 _KERNEL_TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "float32", "float64")))
 _DEEP_GRAY_MODES = ("I", "I;16", "I;16L", "I;16B", "I;16N", "F")

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from .encoders import conv_relu
 from .histogram import halve, visibility
-from .local import guide_values
+from .luts import guide_values
 from .thumbnail import thumbnail_batch
 
 _SIDE = 32

@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .images import as_batch, from_pixels, is_tensor, to_pixels
+from .images import MAX_LUT_SIZE, as_batch, from_pixels, is_tensor, to_pixels
 
 try:
     from modeling_wblut.kernels import cpu
 except ImportError:  # Hub remote code, without the package
     cpu = None  # type: ignore[assignment]
-
-MAX_LUT_SIZE = 512  # the kernels count a table's floats in 32 bits
 
 
 def apply_lut(image: Any, lut: Any, *, out: np.ndarray | None = None) -> Any:
@@ -55,9 +53,9 @@ def describe_backend(device: Any = "cpu") -> str:
     """One line on which lookup serves a device ("cpu", "cuda:1", ...), and why. It loads a GPU's kernel."""
     if str(device) == "cpu":
         return "PyTorch reference: the wblut package or Numba is not installed" if cpu is None else cpu.describe()
-    from .lookup_torch import ops
+    from .lookup_torch import operators
 
-    return "PyTorch reference: the wblut package is not installed" if ops is None else ops.describe(device)
+    return "PyTorch reference: the wblut package is not installed" if operators is None else operators.describe(device)
 
 
 def _as_luts(lut: Any, batch_size: int) -> Any:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import DEFAULT_CHECKPOINT
 from .errors import WBLUTError
-from .estimation import Method
+from .estimation import Abilities, Method
 
 if TYPE_CHECKING:
     from .modeling_wblut import WBLUTModel
+
+DEFAULT_CHECKPOINT = str(Path(__file__).parent / "pretrained")
 
 
 class OnnxMethod:
@@ -20,7 +21,7 @@ class OnnxMethod:
 
     def __init__(self, path: Path, light_map_path: Path | None = None) -> None:
         self._session, self._light_map_path = _open_session(path), light_map_path
-        self.maps_light = light_map_path is not None and light_map_path.exists()
+        self.abilities = Abilities(maps_light=light_map_path is not None and light_map_path.exists())
         self.thumbnail_size: int = self._session.get_inputs()[0].shape[-1]
 
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:

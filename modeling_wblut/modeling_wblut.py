@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -16,14 +17,16 @@ from .configuration_wblut import WBLUTConfig
 from .correction import correct_images
 from .encoders import ENCODERS
 from .errors import WBLUTError
-from .export_hub import push_repository
+from .estimation import Abilities
 from .histogram import extremes
+from .hub import push_repository, save_companions
 from .light_map import LightMapper
 from .lookup import apply_lut
 from .thumbnail import thumbnail_batch
 
 # The box of Lab that a Lab LUT spans; it holds the sRGB gamut, and has the gray axis in its middle.
 LAB_LOW, LAB_RANGE = (0.0, -110.0, -110.0), (100.0, 220.0, 220.0)
+_PUSH_OPTIONS = {"commit_message", "create_pr", "private", "token"}
 _MIN_BAKED_SIZE = 17
 _GREYSCALE_CHROMA = 0.5 / 255
 
@@ -138,8 +141,24 @@ class WBLUTModel(PreTrainedModel):
             raise WBLUTError(f"model {source} is not a wblut checkpoint: {len(missing)} weights are missing")
         return (model, report) if output_loading_info else model
 
+    def save_pretrained(  # type: ignore[override]
+        self,
+        save_directory: str | os.PathLike,
+        is_main_process: bool = True,
+        *,
+        push_to_hub: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        """Also saves the image processor, and the code of a model that came from a Hub repository."""
+        if is_main_process:
+            save_companions(self.config, save_directory)
+        super().save_pretrained(save_directory, is_main_process, **kwargs)
+        if push_to_hub:  # transformers would upload only the files that it wrote itself
+            options = {name: kwargs[name] for name in kwargs.keys() & _PUSH_OPTIONS}
+            self.push_to_hub(kwargs.get("repo_id", Path(save_directory).name), **options)
+
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:
-        """Upload a complete repository, as `wblut export` writes it. See `export_hub.push_repository`."""
+        """Upload a complete repository, as `wblut export` writes it. See `hub.push_repository`."""
         return push_repository(self, repo_id, **options)
 
     @property
@@ -147,8 +166,8 @@ class WBLUTModel(PreTrainedModel):
         return self.config.thumbnail_size
 
     @property
-    def maps_light(self) -> bool:
-        return self.light_mapper is not None
+    def abilities(self) -> Abilities:
+        return Abilities(maps_light=self.light_mapper is not None)
 
     def estimate(self, thumbnails: Tensor) -> WBLUTOutput:
         """The correction for (B, 3, S, S) sRGB thumbnails in 0..1, without applying it."""

@@ -1,15 +1,18 @@
-"""The area-filtered thumbnail that every method looks at, in training and in every interface.
+"""What a method sees of a picture, in training and in every interface: an area-filtered square, or block means.
 
-Its windows are those of torch's `adaptive_avg_pool2d`. Floats are clamped to 0..1 first, with NaN as 0, and alpha is
-multiplied in, so that what is transparent is black.
+Floats are clamped to 0..1 first, with NaN as 0, and alpha is multiplied in, so that what is transparent is black.
 """
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
-from .images import as_batch, is_tensor, to_pixels
+from .images import as_batch, is_tensor, peak_of, to_pixels
 from .lookup import cpu
+
+MAX_SAMPLES = 1 << 18
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def make_thumbnail(image: Any, size: int) -> np.ndarray:
@@ -41,3 +44,83 @@ def _check_sizes(height: int, width: int, size: int) -> None:
         raise ValueError(f"the image is empty: {width}×{height} pixels")
     if size < 1:
         raise ValueError(f"a thumbnail's size must be positive, not {size}")
+
+
+def spread(height: int, width: int, limit: int = MAX_SAMPLES) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of at most `limit` points all over a grid. Their steps vary, so no pattern hides in them."""
+
+    def along(length: int, count: int) -> np.ndarray:
+        edges = np.arange(count + 1) * length // count
+        return edges[:-1] + (np.arange(count) * _GOLDEN % 1 * np.diff(edges)).astype(np.int64)
+
+    rows = int(np.clip((limit * height / width) ** 0.5, 1, min(height, limit)))
+    return along(height, rows), along(width, min(width, limit // rows))
+
+
+def block_means(image: Any, block: int) -> np.ndarray:
+    """The mean colours of one image's `block`×`block` squares, as (H, W, 3) float32 in 0..1; 1 gives its pixels.
+
+    Squares at the edges repeat the last row and column, as JPEG encoders do. Past `MAX_SAMPLES`, a `spread` of them
+    is taken. As in a thumbnail, floats are clamped, and what is transparent is black.
+    """
+    pixels = _tensor_pixels(image) if is_tensor(image) else to_pixels(image)
+    height, width, channels = pixels.shape
+    if not pixels.size:
+        raise ValueError(f"the image is empty: {width}×{height} pixels")
+    rows, columns = spread(-(-height // block), -(-width // block))
+    columns = (columns * block + np.arange(block)[:, None]).clip(max=width - 1)
+    total = np.zeros((len(rows), columns.shape[1], 3), np.float32)
+    for offset in range(block):
+        picked = pixels[(rows * block + offset).clip(max=height - 1)].take(columns, axis=1)
+        values = picked / np.float32(peak_of(pixels))
+        values = np.nan_to_num(values).clip(0, 1) if pixels.dtype.kind == "f" else values
+        total += (values[..., :3] * values[..., 3:] if channels == 4 else values).sum(1)
+    return total / block**2
+
+
+def _tensor_pixels(tensor: Any) -> np.ndarray:
+    batch = as_batch(tensor.detach())
+    if len(batch) != 1:
+        raise ValueError(f"expected one image, not a batch of {len(batch)}")
+    return (batch.float() if batch.is_floating_point() else batch)[0].permute(1, 2, 0).cpu().numpy()
+
+
+class Picture(Protocol):
+    """A photo file, a video's frame or an image in memory. Coordinates are as displayed."""
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+    def thumbnail(self, size: int) -> np.ndarray: ...
+
+    def block_means(self, block: int) -> np.ndarray: ...
+
+    def color_at(self, x: int, y: int) -> np.ndarray: ...
+
+
+def spot_window(size: tuple[int, int], x: int, y: int) -> tuple[slice, slice]:
+    """The rows and columns that a gray spot averages: a hundredth of the short side, and at least 5 pixels."""
+    reach = max(2, min(size) // 200)
+    return slice(max(y - reach, 0), y + reach + 1), slice(max(x - reach, 0), x + reach + 1)
+
+
+@dataclass
+class ImageInMemory:
+    image: Any
+
+    @property
+    def size(self) -> tuple[int, int]:
+        if is_tensor(self.image):
+            return self.image.shape[2], self.image.shape[1]
+        return (self.image.shape[1], self.image.shape[0]) if isinstance(self.image, np.ndarray) else self.image.size
+
+    def thumbnail(self, size: int) -> np.ndarray:
+        return make_thumbnail(self.image, size)
+
+    def block_means(self, block: int) -> np.ndarray:
+        return block_means(self.image, block)
+
+    def color_at(self, x: int, y: int) -> np.ndarray:
+        rows, columns = spot_window(self.size, x, y)
+        patch = self.image[:, rows, columns] if is_tensor(self.image) else to_pixels(self.image)[rows, columns]
+        return make_thumbnail(patch, 1)[0, 0]

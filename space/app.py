@@ -22,7 +22,6 @@ from modeling_wblut.batch.text import printable
 from modeling_wblut.chart import lut_chart
 from modeling_wblut.controls import CONTROL_RANGES, Controls
 from modeling_wblut.errors import MissingExtraError, WBLUTError
-from modeling_wblut.local import apply_correction, overall_lut
 
 try:
     import gradio as gr
@@ -92,7 +91,7 @@ def render(shown: Shown, *values: float) -> tuple:
     """What a slider changes. It runs no method and reads no photo."""
     visit, controls = _visit_of(shown), _controls(values)
     correction = controls.finish(visit.correction)
-    after, chart = apply_correction(visit.preview, correction), lut_chart(overall_lut(correction))
+    after, chart = correction.apply(visit.preview), lut_chart(correction.lut)
     return (shown[1], _served(after)), _served(chart), visit.command(controls)
 
 

@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from modeling_wblut import apply_lut
-from modeling_wblut.adjust import resample
 from modeling_wblut.batch.plan import Job
 from modeling_wblut.batch.recipe import Estimate, Fixed, Verdict
 from modeling_wblut.batch.run import Outcome, correct_files
@@ -21,8 +20,8 @@ from modeling_wblut.classical import METHODS
 from modeling_wblut.controls import Controls
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.estimation import Method, examine_one
-from modeling_wblut.local import Correction, LocalLut
-from modeling_wblut.media.cube import format_cube
+from modeling_wblut.luts import Grade, resample
+from modeling_wblut.media.lut_files.cube import format_cube
 from modeling_wblut.media.photo import open_photo
 from modeling_wblut.methods import load_method
 
@@ -71,7 +70,7 @@ class Visit:
     preview: np.ndarray
     method: str
     gray: tuple[int, int] | None
-    correction: Correction  # before strength, temperature and tint
+    correction: Grade  # before strength, temperature and tint
     verdict: Verdict
 
     @classmethod
@@ -94,7 +93,7 @@ class Visit:
         photo = open_photo(self.paths[0])
         tile = photo.preview(TILE_SIDE)
         methods = map(method_named, METHOD_LABELS)
-        luts = (examine_one(method, photo, Controls()).correction for method in methods)
+        luts = (examine_one(method, photo, Controls()).correction.lut for method in methods)
         return [(apply_lut(tile, lut), label) for lut, label in zip(luts, METHOD_LABELS.values(), strict=True)]
 
     def summary(self) -> str:
@@ -118,10 +117,10 @@ class Visit:
         return shlex.join(words + (["--gray", "{},{}".format(*self.gray)] if self.gray else []))
 
     def write_cube(self, controls: Controls, folder: Path) -> Path:
-        if isinstance(self.correction, LocalLut):
+        if self.correction.is_local:
             raise WBLUTError("A .cube file has one correction for the whole picture, so it cannot hold mixed light.")
         path = folder / self.paths[0].with_suffix(".cube").name
-        path.write_bytes(format_cube(resample(controls.finish(self.correction), CUBE_SIZE)).encode())
+        path.write_bytes(format_cube(resample(controls.finish(self.correction).lut, CUBE_SIZE)).encode())
         return path
 
     def write_photos(self, controls: Controls, folder: Path) -> tuple[Path, list[str]]:

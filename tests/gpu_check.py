@@ -20,8 +20,12 @@ sys.path.insert(0, str(ROOT))
 import lookup_cases as cases  # noqa: E402
 import torch  # noqa: E402
 
-from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel, apply_lut  # noqa: E402
-from modeling_wblut.kernels import ops  # noqa: E402
+from modeling_wblut import (  # noqa: E402
+    DEFAULT_CHECKPOINT,
+    WBLUTModel,
+    apply_lut,
+    operators,
+)
 from modeling_wblut.lookup import describe_backend  # noqa: E402
 from modeling_wblut.lookup_reference import reference_backward, reference_lookup  # noqa: E402
 from modeling_wblut.thumbnail import thumbnail_batch  # noqa: E402
@@ -55,8 +59,8 @@ class Integration(unittest.TestCase):
 
     def test_opcheck(self):
         images, luts = make_inputs()
-        torch.library.opcheck(ops.thumbnail, (images, 8))
-        torch.library.opcheck(ops.lookup, (images.requires_grad_(), luts.requires_grad_()), rtol=1e-4, atol=1e-4)
+        torch.library.opcheck(operators.thumbnail, (images, 8))
+        torch.library.opcheck(operators.lookup, (images.requires_grad_(), luts.requires_grad_()), rtol=1e-4, atol=1e-4)
 
     def test_compile_and_autocast(self):
         cases.check_backward(torch.compile(apply_lut, fullgraph=True), *make_inputs())
@@ -82,7 +86,7 @@ class Integration(unittest.TestCase):
         apply_lut(images, luts)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
-            result, gradients = apply_lut(images, luts), ops.lookup_backward(images, images, luts, True, True)
+            result, gradients = apply_lut(images, luts), operators.lookup_backward(images, images, luts, True, True)
         images.mul_(0.5)
         for _ in range(2):
             graph.replay()

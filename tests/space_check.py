@@ -6,11 +6,11 @@ import zipfile
 
 import numpy as np
 import pytest
-from gray_world import COOL, WARM, scene
 from PIL import Image
-from space_browser import AFTER, APP, CHROMIUM, browsing, download, new_result, open_page, serving, upload
 
+from benchmarks.browser import AFTER, APP, CHROMIUM, browsing, download, new_result, open_page, serving, upload
 from modeling_wblut.cli import main
+from tests.support.gray_world import COOL, WARM, scene
 
 pytest.importorskip("playwright")
 pytest.importorskip("gradio")

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from gray_world import COOL, WARM, GrayWorld, cast_left, scene
 from PIL import Image
 
 from modeling_wblut.color import identity_lut
 from modeling_wblut.correction import correct_images
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.estimation import series_sample
+from tests.support.gray_world import COOL, WARM, GrayWorld, cast_left, scene
 
 KINDS = {
     "pil": (Image.fromarray, np.asarray),

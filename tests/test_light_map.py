@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 import torch
 from accelerate.state import AcceleratorState
-from mixed_light import photo_under_two_lights
 
-from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTModel, local
-from modeling_wblut.adjust import shift_of
+from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTModel, luts
 from modeling_wblut.color import identity_lut
 from modeling_wblut.correction import correct_images
+from modeling_wblut.evaluation.metrics import pixel_errors
 from modeling_wblut.light_map import LightMap
-from modeling_wblut.local import LocalLut, apply_correction
+from modeling_wblut.luts import LocalGrade, shift_of
 from modeling_wblut.methods import load_method
-from modeling_wblut.metrics import pixel_errors
+from tests.support.mixed_light import photo_under_two_lights
 from training.recipe import CONFIGS, parse_recipe
 from training.rooms import draw_rooms
 from training.train import train
@@ -22,14 +21,14 @@ from training.two_lights import draw_shares, light_twice
 
 
 def test_training_s_formula_is_what_the_ladder_does(monkeypatch):
-    monkeypatch.setattr(local, "_LIFT_PER_MIRED", 0)
+    monkeypatch.setattr(luts, "_LIFT_PER_MIRED", 0)
     torch.manual_seed(0)
     pixels = 0.35 + 0.25 * torch.rand(1, 3, 32, 32)
     light_map = LightMap(torch.randn(1, 8, 8, 4) * 25, torch.tensor([[5, 0.1]]), torch.ones(1))
     colors = pixels[0].permute(1, 2, 0).contiguous().numpy()
-    correction = LocalLut.around(identity_lut(9), colors, light_map.grid[0].numpy(), light_map.tint[0].numpy())
-    difference = apply_correction(colors, correction) - relight(pixels, light_map)[0].permute(1, 2, 0).numpy()
-    assert np.abs(difference).mean() < 0.5 / 255 and len(correction.ladder) > 2
+    grade = LocalGrade.around(identity_lut(9), colors, light_map.grid[0].numpy(), light_map.tint[0].numpy())
+    difference = grade.apply(colors) - relight(pixels, light_map)[0].permute(1, 2, 0).numpy()
+    assert np.abs(difference).mean() < 0.5 / 255 and len(grade.ladder) > 2
 
 
 def test_two_lights_straddle_neutral_and_one_changes_nothing():

@@ -3,7 +3,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lookup_cases import (
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from modeling_wblut import apply_lut, operators
+from modeling_wblut.color import identity_lut
+from modeling_wblut.lookup import describe_backend
+from modeling_wblut.lookup_reference import reference_backward, reference_lookup
+from tests.support.lookup_cases import (
     CPU_VARIANTS,
     LAYOUTS,
     assert_near,
@@ -14,13 +20,6 @@ from lookup_cases import (
     make_luts,
     noise,
 )
-from torch.fx.experimental.proxy_tensor import make_fx
-
-from modeling_wblut import apply_lut
-from modeling_wblut.color import identity_lut
-from modeling_wblut.kernels import ops
-from modeling_wblut.lookup import describe_backend
-from modeling_wblut.lookup_reference import reference_backward, reference_lookup
 
 LUT = make_luts(1, 9)[0].numpy()
 
@@ -87,9 +86,9 @@ def test_function_transforms():
 
 def test_operators_pass_opcheck():
     images, luts = noise(2, 3, 4, 5), make_luts(2, 3)
-    torch.library.opcheck(ops.lookup, (images.clone().requires_grad_(), luts.clone().requires_grad_()))
-    torch.library.opcheck(ops.lookup_backward, (images, images, luts, False, True))
-    torch.library.opcheck(ops.thumbnail, (images, 3))
+    torch.library.opcheck(operators.lookup, (images.clone().requires_grad_(), luts.clone().requires_grad_()))
+    torch.library.opcheck(operators.lookup_backward, (images, images, luts, False, True))
+    torch.library.opcheck(operators.thumbnail, (images, 3))
 
 
 def test_onnx_export_gets_plain_operators(monkeypatch):
@@ -191,7 +190,7 @@ def test_mistakes_are_named(image, lut, options, error, message):
 
 def test_operator_refuses_what_it_would_read_past():
     with pytest.raises(ValueError, match="wblut::lookup"):
-        ops.lookup(torch.zeros(3, 3, 4, 4), make_luts(2, 3))
+        operators.lookup(torch.zeros(3, 3, 4, 4), make_luts(2, 3))
 
 
 def test_reference_serves_where_the_kernels_are_missing(monkeypatch):
@@ -199,8 +198,8 @@ def test_reference_serves_where_the_kernels_are_missing(monkeypatch):
     expected = apply_lut(image, LUT)
     assert describe_backend().startswith("Numba kernels")
     monkeypatch.setattr("modeling_wblut.lookup.cpu", None)
-    monkeypatch.setattr(ops, "cpu", None)
+    monkeypatch.setattr(operators, "cpu", None)
     check_backward(apply_lut, make_images(torch.float32, 2, 4, 5, 7), make_luts(2, 4))
-    monkeypatch.setattr("modeling_wblut.lookup_torch.ops", None)
+    monkeypatch.setattr("modeling_wblut.lookup_torch.operators", None)
     assert_near(torch.from_numpy(apply_lut(image, LUT)), torch.from_numpy(expected), 1)
     assert describe_backend().startswith("PyTorch reference")

@@ -2,12 +2,12 @@ import os
 
 import numpy as np
 import pytest
-from gray_world import COOL, WARM, scene
 
 from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel
 from modeling_wblut.correction import correct_images
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.methods import OnnxMethod, load_method
+from tests.support.gray_world import COOL, WARM, scene
 
 
 def test_the_shipped_model_gives_one_picture_with_and_without_torch():

@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from gray_world import COOL, WARM, scene
 from PIL import Image
 from torch.utils.data import DataLoader
 from transformers import AutoConfig, AutoModel, pipeline
@@ -11,6 +10,7 @@ from transformers.models.auto.image_processing_auto import AutoImageProcessor
 from transformers.pipelines.pt_utils import KeyDataset
 
 from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTImageProcessor, WBLUTModel
+from tests.support.gray_world import COOL, WARM, scene
 
 IMAGES = [Image.fromarray(scene(cast, size)) for cast, size in [(WARM, (48, 32)), (COOL, (90, 70)), (WARM, (20, 99))]]
 

@@ -9,7 +9,7 @@ from skimage import data
 
 from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel, apply_lut
 from modeling_wblut.color import linear_to_srgb, srgb_to_lab, srgb_to_linear
-from modeling_wblut.metrics import pixel_errors
+from modeling_wblut.evaluation.metrics import pixel_errors
 from modeling_wblut.thumbnail import make_thumbnail
 
 BLUE, ORANGE, GREEN = (0.55, 1.0, 1.9), (1.45, 0.95, 0.45), (0.8, 1.1, 0.8)

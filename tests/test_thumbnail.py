@@ -3,11 +3,11 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lookup_cases import CPU_VARIANTS, LAYOUTS, assert_near, check_thumbnail, make_images, noise
 from PIL import Image
 
 from modeling_wblut.lookup_reference import reference_thumbnail
 from modeling_wblut.thumbnail import make_thumbnail, thumbnail_batch
+from tests.support.lookup_cases import CPU_VARIANTS, LAYOUTS, assert_near, check_thumbnail, make_images, noise
 
 
 @pytest.mark.parametrize("size", [1, 7, 64])
@@ -54,7 +54,7 @@ def test_reference_serves_where_the_kernels_are_missing(monkeypatch):
     array = make_images(torch.uint8, 20, 30, 3).numpy()
     expected = make_thumbnail(array, 8)
     monkeypatch.setattr("modeling_wblut.thumbnail.cpu", None)
-    monkeypatch.setattr("modeling_wblut.lookup_torch.ops", None)
+    monkeypatch.setattr("modeling_wblut.lookup_torch.operators", None)
     np.testing.assert_allclose(make_thumbnail(array, 8), expected, atol=1e-6)
 
 

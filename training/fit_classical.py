@@ -12,9 +12,9 @@ import numpy as np
 
 from modeling_wblut.classical.fitting import fit_statistics, illuminant_between
 from modeling_wblut.classical.statistics import DEFAULT_STATISTICS
+from modeling_wblut.evaluation.pairs import find_photos
 from modeling_wblut.lookup import apply_lut
 from modeling_wblut.media.photo import open_photo
-from modeling_wblut.pairs import find_photos
 from training.simulator import Simulator
 
 UNCAST_SHARE = 1 / 8

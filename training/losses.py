@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from modeling_wblut.color import srgb_to_lab
-from modeling_wblut.metrics import MASK_LEVEL
+from modeling_wblut.evaluation.metrics import MASK_LEVEL
 from training.recipe import Recipe
 
 GATE_WEIGHT = 2.0

@@ -11,9 +11,9 @@ from datasets.exceptions import DatasetGenerationError
 
 from modeling_wblut import WBLUTModel
 from modeling_wblut.errors import WBLUTError, naming
+from modeling_wblut.evaluation.pairs import Pair, find_pairs, find_photos
 from modeling_wblut.media.photo import open_photo
 from modeling_wblut.methods import load_checkpoint
-from modeling_wblut.pairs import Pair, find_pairs, find_photos
 from training.recipe import Recipe
 
 # `input` is empty for a correct photo, whose casts the simulator makes. `scene` is a checksum of the truth, so that

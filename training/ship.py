@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel
-from modeling_wblut.export_onnx import export_light_map, export_onnx
+from modeling_wblut.integrations.onnx import export_light_map, export_onnx
 
 
 def main() -> None:
@@ -16,7 +16,7 @@ def main() -> None:
     if arguments.boost != 1 and not model.bases.residual:
         parser.error("--boost needs a model with residual fusion")
     model.bases.tables.data *= arguments.boost
-    if not model.maps_light:
+    if not model.abilities.maps_light:
         model.light_mapper = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT).light_mapper
         model.config.maps_light = True
     graphs = {"model.onnx": export_onnx(model), "light_map.onnx": export_light_map(model)}

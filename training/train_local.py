@@ -17,11 +17,10 @@ from torch import Tensor
 from torch.nn import functional as F
 from transformers.utils import logging
 
-from modeling_wblut.adjust import shift_light
 from modeling_wblut.color import linear_to_srgb, srgb_to_linear
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.light_map import LightMap, LightMapper, describe
-from modeling_wblut.local import MAX_MIREDS, guide_values
+from modeling_wblut.luts import MAX_MIREDS, guide_values, shift_light
 from training.checkpoints import save_model
 from training.initialize import build_model
 from training.losses import GATE_WEIGHT, delta_e_loss
@@ -40,7 +39,7 @@ _POOL_SIZE = 16384
 
 
 def relight(pixels: Tensor, light_map: LightMap) -> Tensor:
-    """What a `LocalLut` does to globally corrected (B, 3, H, W) pixels, as a formula, and without its lift."""
+    """What a `LocalGrade` does to globally corrected (B, 3, H, W) pixels, as a formula, and without its lift."""
     colors = pixels.movedim(1, -1)
     factors = F.interpolate(light_map.grid.movedim(-1, 1), size=pixels.shape[2:], mode="bilinear").movedim(1, -1)
     mireds = ((factors[..., :3] * guide_values(colors)).sum(-1) + factors[..., 3]).clamp(-MAX_MIREDS, MAX_MIREDS)

@@ -6,9 +6,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from modeling_wblut import apply_lut
-from modeling_wblut.adjust import shift_light, shift_of
 from modeling_wblut.color import linear_to_srgb, srgb_to_linear
 from modeling_wblut.histogram import extremes
+from modeling_wblut.luts import shift_light, shift_of
 from training.rooms import draw_rooms, uniform
 from training.simulator import LUT_SIZE, PRESET_KELVINS
 from training.triplets import Triplets

@@ -3,8 +3,8 @@
 import numpy as np
 
 from modeling_wblut.estimation import Method
+from modeling_wblut.evaluation.metrics import MASK_LEVEL, pixel_errors
 from modeling_wblut.lookup import apply_lut
-from modeling_wblut.metrics import MASK_LEVEL, pixel_errors
 from modeling_wblut.thumbnail import make_thumbnail
 from training.pictures import Pictures
 from training.simulator import draw_cast

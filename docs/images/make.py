@@ -4,9 +4,9 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
+from benchmarks.browser import APP, browsing, open_page, serving
 from modeling_wblut.correction import correct_images
 from modeling_wblut.methods import load_method
-from tests.space_browser import APP, browsing, open_page, serving
 
 HERE = Path(__file__).parent
 TILE, GAP = (400, 300), 6

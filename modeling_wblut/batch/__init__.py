@@ -1,6 +1,6 @@
 """Jobs on many files: `inputs` finds them, `plan` names the outputs, `recipe` picks each LUT, `run` does the work."""
 
-from ..errors import WBLUTError
+from modeling_wblut.errors import WBLUTError
 
 
 class UsageError(WBLUTError):

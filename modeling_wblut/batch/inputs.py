@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..folders import identity, walk
-from ..media.photo import PHOTO_SUFFIXES, RAW_SUFFIXES
-from ..video.encoding import is_video
+from modeling_wblut.media.folders import identity, walk
+from modeling_wblut.media.photo import PHOTO_SUFFIXES, RAW_SUFFIXES
+from modeling_wblut.video.encoding import is_video
 
 _SIDECAR_SUFFIXES = {".aae", ".ctg", ".db", ".dop", ".ini", ".json", ".lrv", ".on1", ".pp3", ".thm", ".xml", ".xmp"}
 

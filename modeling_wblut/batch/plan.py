@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..folders import identity
-from ..media.photo import FORMATS, PHOTO_SUFFIXES, format_of_suffix
-from ..video.encoding import CONTAINERS, is_video
+from modeling_wblut.media.folders import identity
+from modeling_wblut.media.photo import FORMATS, PHOTO_SUFFIXES, format_of_suffix
+from modeling_wblut.video.encoding import CONTAINERS, is_video
+
 from . import UsageError
 from .inputs import Inputs, find_inputs
 

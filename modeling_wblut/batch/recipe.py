@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..cast import Cast, find_doubts
-from ..controls import Controls
-from ..estimation import Finding, Method, examine, examine_one, take_samples
-from ..local import Correction, LocalLut, overall_lut
-from ..picture import Picture
+import numpy as np
+
+from modeling_wblut.cast import Cast, find_doubts
+from modeling_wblut.controls import Controls
+from modeling_wblut.estimation import Finding, Method, examine, examine_one, take_samples
+from modeling_wblut.luts import Grade
+from modeling_wblut.thumbnail import Picture
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Verdict:
 
 
 class Recipe(Protocol):
-    def __call__(self, picture: Picture) -> tuple[Correction, Verdict | None]: ...
+    def choose(self, picture: Picture) -> tuple[Grade, Verdict | None]: ...
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,15 @@ class Estimate:
     controls: Controls
     local: bool = False
 
-    def __call__(self, picture: Picture) -> tuple[Correction, Verdict]:
+    def choose(self, picture: Picture) -> tuple[Grade, Verdict]:
         finding, verdict = self.judge(picture)
         return self.controls.finish(finding.correction), verdict
 
-    def correction(self, picture: Picture) -> Correction:
+    def __call__(self, picture: Picture) -> tuple[np.ndarray, Verdict]:
+        grade, verdict = self.choose(picture)
+        return grade.lut, verdict
+
+    def correction(self, picture: Picture) -> Grade:
         """Without a verdict, which costs four more estimates."""
         return self.controls.finish(examine_one(self.method, picture, self.controls, self.local).correction)
 
@@ -42,9 +48,9 @@ class Estimate:
         """The verdict is on the photo as a whole."""
         samples = take_samples(self.method, picture)
         (finding,) = examine(self.method, [picture], [samples], self.controls, self.local)
-        cast = Cast.removed_by(overall_lut(finding.correction))
+        cast = Cast.removed_by(finding.correction.lut)
         doubts = [] if self.controls.gray else find_doubts(self.method, samples, cast)
-        if isinstance(finding.correction, LocalLut):  # halves that disagree are what a map is for
+        if finding.correction.is_local:  # halves that disagree are what a map is for
             doubts = [doubt for doubt in doubts if doubt != "unstable"]
         return finding, Verdict(cast, tuple(doubts))
 
@@ -53,8 +59,8 @@ class Estimate:
 class Fixed:
     """All photos get one LUT: from a file, a series or a reference photo."""
 
-    lut: Correction
+    lut: Grade
     verdict: Verdict | None = None
 
-    def __call__(self, picture: Picture) -> tuple[Correction, Verdict | None]:
+    def choose(self, picture: Picture) -> tuple[Grade, Verdict | None]:
         return self.lut, self.verdict

@@ -9,9 +9,10 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from ..color import srgb_to_lab
-from ..media.atomic import open_atomic
-from ..thumbnail import make_thumbnail
+from modeling_wblut.color import srgb_to_lab
+from modeling_wblut.media.atomic import open_atomic
+from modeling_wblut.thumbnail import make_thumbnail
+
 from . import UsageError
 from .run import Outcome
 from .text import counted, printable

@@ -13,16 +13,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..cast import Cast
-from ..errors import WBLUTError, cause_of
-from ..estimation import Finding, series_lut
-from ..folders import identity
-from ..kernels.pool import map_ordered
-from ..local import apply_correction
-from ..media.atomic import mode_of, write_atomic
-from ..media.photo import Photo, open_photo
-from ..video.api import telling_frames
-from ..video.encoding import is_video
+from modeling_wblut.cast import Cast
+from modeling_wblut.errors import WBLUTError, cause_of
+from modeling_wblut.estimation import Finding, series_lut
+from modeling_wblut.kernels.pool import map_ordered
+from modeling_wblut.media.atomic import mode_of, write_atomic
+from modeling_wblut.media.folders import identity
+from modeling_wblut.media.photo import Photo, open_photo
+from modeling_wblut.video.api import telling_frames
+from modeling_wblut.video.encoding import is_video
+
 from .plan import Job
 from .recipe import Estimate, Fixed, Recipe, Verdict
 from .videos import VideoWriter, preview_video
@@ -73,13 +73,13 @@ def correct_files(
             pair = None if before is None else (before, preview_video(job.target, PREVIEW_SIDE))
             return Outcome(job.source, verdict=verdict, notes=tuple(notes), previews=pair)
         with _opened(job.source) as photo:
-            lut, verdict = recipe(photo)
+            lut, verdict = recipe.choose(photo)
             before = photo.preview(PREVIEW_SIDE) if previews else None
             data = photo.encode(lut, job.format, lossless)
             if photo.dropped and identity(job.target) == identity(job.source):
                 raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(photo.dropped)}. Use -o")
             write_atomic(job.target, data, mode_of(job.source))
-            pair = None if before is None else (before, apply_correction(before, lut))
+            pair = None if before is None else (before, lut.apply(before))
             return Outcome(job.source, verdict=verdict, notes=tuple(photo.notes), previews=pair)
 
     run_files(correct, ((job.source, job) for job in jobs), listener)
@@ -142,7 +142,7 @@ def _consensus(judged: list[tuple[Finding, Verdict]]) -> tuple[Finding, Verdict]
     lut = series_lut(findings)
     votes = Counter(doubt for _, verdict in judged for doubt in verdict.doubts)
     doubts = tuple(sorted(doubt for doubt, count in votes.items() if 2 * count > len(judged)))
-    return Finding(lut, any(finding.has_color for finding in findings)), Verdict(Cast.removed_by(lut), doubts)
+    return Finding(lut, any(finding.has_color for finding in findings)), Verdict(Cast.removed_by(lut.lut), doubts)
 
 
 def _review(job: Job, recipe: Recipe) -> Outcome:
@@ -152,7 +152,7 @@ def _review(job: Job, recipe: Recipe) -> Outcome:
             pair = preview_video(job.source, PREVIEW_SIDE), preview_video(job.target, PREVIEW_SIDE)
             return Outcome(job.source, skipped=True, previews=pair)
         with _opened(job.source) as photo:
-            verdict, before = recipe(photo)[1], photo.preview(PREVIEW_SIDE)
+            verdict, before = recipe.choose(photo)[1], photo.preview(PREVIEW_SIDE)
         with _opened(job.target) as photo:
             return Outcome(job.source, skipped=True, verdict=verdict, previews=(before, photo.preview(PREVIEW_SIDE)))
     except (WBLUTError, OSError):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..local import overall_lut
-from ..picture import Picture
-from ..video.api import holding, open_video
-from ..video.encoding import Encoding
-from ..video.steady import SteadyLuts
+from modeling_wblut.thumbnail import Picture
+from modeling_wblut.video.api import holding, open_video
+from modeling_wblut.video.encoding import Encoding
+from modeling_wblut.video.steady import SteadyLuts
+
 from .plan import Job
 from .recipe import Estimate, Recipe, Verdict
 
@@ -25,14 +25,14 @@ class VideoWriter:
     def write(self, job: Job, recipe: Recipe) -> tuple[Verdict | None, list[str]]:
         """Write the job's target. A correction that changes over time has no one verdict."""
         with open_video(job.source) as clip:
-            from ..video.transcode import Luts, transcode
+            from modeling_wblut.video.transcode import Luts, transcode
 
             if isinstance(recipe, Estimate):
                 luts: Luts = SteadyLuts(recipe.method, recipe.controls, clip.display.space.move_lut)
                 verdict = None
             else:
-                lut, verdict = recipe(clip.poster())
-                luts = holding(overall_lut(lut), clip)
+                lut, verdict = recipe.choose(clip.poster())
+                luts = holding(lut.lut, clip)
 
             def watched(frame: Picture, seconds: float) -> np.ndarray:
                 if self.on_frame:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..adjust import protect_highlights
-from ..color import identity_lut, transform
-from ..media.ycbcr import RGB_TO_YCBCR, YCBCR_TO_RGB
+from modeling_wblut.color import RGB_TO_YCBCR, YCBCR_TO_RGB, identity_lut, transform
+from modeling_wblut.luts import protect_highlights
 
 LUT_SIZE = 17
 _SHADOWS = 2 / 16  # below this, a LUT fades to the identity

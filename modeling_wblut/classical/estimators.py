@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..media.ycbcr import RGB_TO_YCBCR
+from modeling_wblut.color import RGB_TO_YCBCR
+
 from .statistics import Statistics, chroma, occupied_cells
 
 CLIPPED = 245 / 255  # compression scatters a clipped 255 this far

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..errors import WBLUTError
+from modeling_wblut.errors import WBLUTError
+
 from .estimators import gray_world, usable
 from .statistics import Statistics, cell_shares, chroma, is_occupied, lit
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..color import identity_lut
-from ..correction import correct_images
-from ..media.ycbcr import RGB_TO_YCBCR
-from ..samples import block_means
+from modeling_wblut.color import RGB_TO_YCBCR, identity_lut
+from modeling_wblut.correction import correct_images
+from modeling_wblut.estimation import Abilities
+from modeling_wblut.thumbnail import block_means
+
 from . import CORRECTIONS, METHODS, estimators
 from .corrections import LUT_SIZE, correction_lut
 from .statistics import DEFAULT_STATISTICS, Statistics
@@ -37,7 +38,8 @@ class ClassicalMethod:
         if correction not in CORRECTIONS:
             raise ValueError(f"correction must be one of {', '.join(CORRECTIONS)}, not {correction!r}")
         self.name, self.correction = name, correction
-        estimator, self.block = METHODS[name]
+        estimator, self._block = METHODS[name]
+        self.abilities = Abilities(block=self._block)
         self._estimator = getattr(estimators, estimator)
         if uses_statistics(name):
             if not isinstance(statistics, Statistics):
@@ -52,7 +54,7 @@ class ClassicalMethod:
 
     def illuminant(self, image: Any) -> np.ndarray:
         """The light in a PIL image, HWC array or CHW tensor: RGB that sums to 1, linear if the image's values are."""
-        light = self._estimate(block_means(image, self.block))
+        light = self._estimate(block_means(image, self._block))
         return np.full(3, 1 / 3) if light is None else light / light.sum()
 
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:

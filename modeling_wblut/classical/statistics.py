@@ -9,9 +9,9 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from ..errors import WBLUTError, naming
-from ..media.atomic import write_atomic
-from ..media.ycbcr import RGB_TO_YCBCR
+from modeling_wblut.color import RGB_TO_YCBCR
+from modeling_wblut.errors import WBLUTError, naming
+from modeling_wblut.media.atomic import write_atomic
 
 DEFAULT_STATISTICS = Path(__file__).with_name("srgb.safetensors")
 GRID = 32

@@ -10,10 +10,11 @@ import sys
 import time
 from collections.abc import Sequence
 
-from ..batch import UsageError
-from ..batch.text import printable
-from ..errors import WBLUTError
-from ..kernels import on_compile
+from modeling_wblut.batch import UsageError
+from modeling_wblut.batch.text import printable
+from modeling_wblut.errors import WBLUTError
+from modeling_wblut.kernels import on_compile
+
 from . import apply, correct, estimate, evaluate, export, fit, info, lut
 
 COMMANDS = {

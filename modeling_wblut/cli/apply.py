@@ -6,7 +6,8 @@ Files are handled as by `correct`.
 import argparse
 from dataclasses import replace
 
-from ..errors import naming
+from modeling_wblut.errors import naming
+
 from . import options
 
 USAGE = "%(prog)s LUT PATH... (-o OUT | --in-place) [options]"
@@ -19,9 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..batch.recipe import Fixed
-    from ..folders import identity
-    from ..media.lut_file import read_lut
+    from modeling_wblut.batch.recipe import Fixed
+    from modeling_wblut.luts import Grade
+    from modeling_wblut.media.folders import identity
+    from modeling_wblut.media.lut_files import read_lut
+
     from .writing import plan_from, write_files
 
     plan = plan_from(arguments, keep=[arguments.lut])
@@ -29,4 +32,4 @@ def run(arguments: argparse.Namespace) -> int:
     plan = replace(plan, jobs=[job for job in plan.jobs if not arguments.in_place or identity(job.source) != look])
     with naming(arguments.lut):
         lut = read_lut(arguments.lut)
-    return write_files(arguments, plan, Fixed(lut), "Graded")
+    return write_files(arguments, plan, Fixed(Grade(lut)), "Graded")

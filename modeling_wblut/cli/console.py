@@ -6,11 +6,11 @@ from typing import Self
 
 from tqdm import tqdm
 
-from ..batch.inputs import Inputs
-from ..batch.run import Outcome
-from ..batch.text import counted, counted_files, printable
-from ..errors import cause_of
-from ..video.encoding import is_video
+from modeling_wblut.batch.inputs import Inputs
+from modeling_wblut.batch.run import Outcome
+from modeling_wblut.batch.text import counted, counted_files, printable
+from modeling_wblut.errors import cause_of
+from modeling_wblut.video.encoding import is_video
 
 
 def say(line: str) -> None:

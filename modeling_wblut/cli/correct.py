@@ -7,14 +7,15 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..batch import UsageError
-from ..batch.ranks import Rank
-from ..errors import WBLUTError
+from modeling_wblut.batch import UsageError
+from modeling_wblut.errors import WBLUTError
+
 from . import options
+from .ranks import Rank
 
 if TYPE_CHECKING:
-    from ..batch.plan import Plan
-    from ..batch.recipe import Recipe
+    from modeling_wblut.batch.plan import Plan
+    from modeling_wblut.batch.recipe import Recipe
 
 USAGE = "%(prog)s PATH... (-o OUT | --in-place) [options]"
 
@@ -42,8 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _recipe(arguments: argparse.Namespace, plan: "Plan") -> "Recipe":
-    from ..batch.run import shared_correction
-    from ..estimation import series_sample
+    from modeling_wblut.batch.run import shared_correction
+    from modeling_wblut.estimation import series_sample
+
     from .console import Progress, say
 
     estimate = options.estimate_from(arguments)

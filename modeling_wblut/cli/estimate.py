@@ -7,11 +7,12 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
-from ..batch.text import printable
+from modeling_wblut.batch.text import printable
+
 from . import options
 
 if TYPE_CHECKING:
-    from ..batch.run import Outcome
+    from modeling_wblut.batch.run import Outcome
 
 USAGE = "%(prog)s PATH... [options]"
 
@@ -23,10 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..batch.inputs import find_inputs
-    from ..batch.recipe import Estimate
-    from ..batch.run import estimate_files
-    from ..controls import Controls
+    from modeling_wblut.batch.inputs import find_inputs
+    from modeling_wblut.batch.recipe import Estimate
+    from modeling_wblut.batch.run import estimate_files
+    from modeling_wblut.controls import Controls
+
     from .console import Progress
 
     inputs, estimate = find_inputs(arguments.paths), Estimate(options.method_from(arguments), Controls())

@@ -7,7 +7,8 @@ columns input and truth. Black truth pixels and colour charts do not count.
 import argparse
 import json
 
-from ..batch.text import counted
+from modeling_wblut.batch.text import counted
+
 from . import options
 
 USAGE = "%(prog)s DATASET [options]"
@@ -24,13 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..batch import UsageError
-    from ..batch.evaluation import Scores, score_pair, summarize, to_csv
-    from ..batch.recipe import Estimate
-    from ..batch.run import Outcome, run_files
-    from ..controls import Controls
-    from ..media.atomic import write_atomic
-    from ..pairs import Pair, find_pairs
+    from modeling_wblut.batch import UsageError
+    from modeling_wblut.batch.recipe import Estimate
+    from modeling_wblut.batch.run import Outcome, run_files
+    from modeling_wblut.controls import Controls
+    from modeling_wblut.evaluation.pairs import Pair, find_pairs
+    from modeling_wblut.evaluation.scoring import Scores, score_pair, summarize, to_csv
+    from modeling_wblut.media.atomic import write_atomic
+
     from .console import Progress, say
 
     if arguments.csv and arguments.csv.suffix.lower() != ".csv":  # a slip must not replace a picture

@@ -5,7 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..batch import UsageError
+from modeling_wblut.batch import UsageError
+
 from . import options
 
 
@@ -18,8 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..media.atomic import write_atomic
-    from ..methods import load_method
+    from modeling_wblut.media.atomic import write_atomic
+    from modeling_wblut.methods import load_method
+
     from .console import say
 
     output = arguments.output
@@ -37,13 +39,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _onnx_files(model: Any, output: Path) -> dict[Path, bytes]:
-    from ..export_onnx import export_onnx
+    from modeling_wblut.integrations.onnx import export_onnx
 
     return {output: export_onnx(model)}
 
 
 def _hub_files(model: Any, output: Path) -> dict[Path, bytes]:
-    from ..export_hub import write_repository
+    from modeling_wblut.hub import write_repository
 
     with TemporaryDirectory() as scratch:
         write_repository(model, scratch)

@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..batch.text import counted
-from ..errors import naming
+from modeling_wblut.batch.text import counted
+from modeling_wblut.errors import naming
+
 from . import options
 
 
@@ -20,11 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..batch.run import Outcome
-    from ..classical.fitting import fit_statistics
-    from ..classical.labelled import from_label, from_pair, read_labels
-    from ..kernels.pool import map_ordered
-    from ..pairs import find_pairs
+    from modeling_wblut.batch.run import Outcome
+    from modeling_wblut.classical.fitting import fit_statistics
+    from modeling_wblut.evaluation.labelled import from_label, from_pair, read_labels
+    from modeling_wblut.evaluation.pairs import find_pairs
+    from modeling_wblut.kernels.pool import map_ordered
+
     from .console import Progress, say
 
     output = options.output_file_from(arguments, ".safetensors")

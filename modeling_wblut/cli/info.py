@@ -3,8 +3,6 @@
 import argparse
 import platform
 
-from .. import DEFAULT_CHECKPOINT
-
 _PACKAGES = ("wblut", "numpy", "numba", "onnxruntime", "pillow", "pillow-heif", "av", "torch", "transformers")
 
 
@@ -15,8 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import torch
 
-    from ..kernels.pool import thread_count
-    from ..lookup import describe_backend
+    from modeling_wblut import DEFAULT_CHECKPOINT
+    from modeling_wblut.kernels.pool import thread_count
+    from modeling_wblut.lookup import describe_backend
 
     facts = {name: _version(name) for name in _PACKAGES} | {
         "python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",

@@ -5,7 +5,8 @@ A video or several photos give one robust correction.
 
 import argparse
 
-from ..batch import UsageError
+from modeling_wblut.batch import UsageError
+
 from . import options
 
 USAGE = "%(prog)s PATH... -o LOOK.cube [options]"
@@ -21,13 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..adjust import resample
-    from ..batch.inputs import find_inputs
-    from ..batch.run import shared_correction
-    from ..estimation import series_sample
-    from ..local import overall_lut
-    from ..media.atomic import write_atomic
-    from ..media.cube import format_cube
+    from modeling_wblut.batch.inputs import find_inputs
+    from modeling_wblut.batch.run import shared_correction
+    from modeling_wblut.estimation import series_sample
+    from modeling_wblut.luts import resample
+    from modeling_wblut.media.atomic import write_atomic
+    from modeling_wblut.media.lut_files.cube import format_cube
+
     from .console import Progress
 
     if arguments.local:
@@ -43,5 +44,5 @@ def run(arguments: argparse.Namespace) -> int:
     if shared is None:
         progress.summarize("", inputs)
         return 1
-    write_atomic(output, format_cube(resample(overall_lut(shared.lut), arguments.size)).encode())
+    write_atomic(output, format_cube(resample(shared.lut.lut, arguments.size)).encode())
     return progress.summarize(f"Wrote {output}, from {progress.done_in_words}.", inputs)

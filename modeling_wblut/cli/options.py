@@ -6,15 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..batch import UsageError
-from ..batch.ranks import Rank
-from ..classical import CORRECTIONS, METHODS
-from ..video.encoding import CODECS, PRESETS, Encoding
+from modeling_wblut.batch import UsageError
+from modeling_wblut.classical import CORRECTIONS, METHODS
+from modeling_wblut.video.encoding import CODECS, PRESETS, Encoding
+
+from .ranks import Rank
 
 if TYPE_CHECKING:
-    from ..batch.recipe import Estimate
-    from ..controls import Controls
-    from ..estimation import Method
+    from modeling_wblut.batch.recipe import Estimate
+    from modeling_wblut.controls import Controls
+    from modeling_wblut.estimation import Method
 
 
 def path(text: str) -> Path:
@@ -70,7 +71,7 @@ def add_controls(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
 
 
 def method_from(arguments: argparse.Namespace) -> "Method":
-    from ..methods import load_method
+    from modeling_wblut.methods import load_method
 
     device = Rank.from_environment().device(arguments.device)
     with _as_usage():
@@ -78,7 +79,7 @@ def method_from(arguments: argparse.Namespace) -> "Method":
 
 
 def controls_from(arguments: argparse.Namespace) -> "Controls":
-    from ..controls import Controls
+    from modeling_wblut.controls import Controls
 
     with _as_usage():
         return Controls(arguments.strength, arguments.temperature, arguments.tint, arguments.gray)
@@ -90,14 +91,14 @@ def encoding_from(arguments: argparse.Namespace) -> Encoding:
 
 
 def estimate_from(arguments: argparse.Namespace) -> "Estimate":
-    from ..batch.recipe import Estimate
+    from modeling_wblut.batch.recipe import Estimate
 
     controls = controls_from(arguments)  # first, as a model can take seconds to load
     return Estimate(method_from(arguments), controls)
 
 
 def check_local(method: "Method", shared: bool = False) -> None:
-    from .. import estimation
+    from modeling_wblut import estimation
 
     with _as_usage():
         estimation.check_local(method, shared)

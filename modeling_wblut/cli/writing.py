@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..batch import UsageError
-from ..batch.plan import Plan, plan_copies, plan_in_place
-from ..batch.ranks import Rank
-from ..batch.recipe import Recipe
-from ..batch.report import Report, check_report_path
-from ..batch.run import Outcome, correct_files
-from ..batch.videos import VideoWriter
+from modeling_wblut.batch import UsageError
+from modeling_wblut.batch.plan import Plan, plan_copies, plan_in_place
+from modeling_wblut.batch.recipe import Recipe
+from modeling_wblut.batch.report import Report, check_report_path
+from modeling_wblut.batch.run import Outcome, correct_files
+from modeling_wblut.batch.videos import VideoWriter
+
 from . import options
 from .console import Progress, say
+from .ranks import Rank
 
 
 def plan_from(arguments: argparse.Namespace, keep: Iterable[Path]) -> Plan:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import naming
+from modeling_wblut.errors import naming
 
 
 @contextmanager

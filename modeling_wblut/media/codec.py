@@ -7,9 +7,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ..errors import WBLUTError
-from . import exif
-from .icc import from_icc
+from modeling_wblut.errors import WBLUTError
+
+from .metadata import exif
+from .metadata.icc import from_icc
 from .recolor import Recolor, full_scale, strips
 from .spaces import ADOBE_RGB, SRGB, ColorSpace, from_cicp
 
@@ -92,7 +93,7 @@ class Codec(ABC):
         """The file with every picture in it corrected. `pixels` came from `decode` and may be overwritten."""
 
     def block_means(self, block: int) -> np.ndarray | None:
-        """`samples.block_means` of the main picture, if the file gives them without `decode`."""
+        """`thumbnail.block_means` of the main picture, if the file gives them without `decode`."""
         return None
 
     def rewrite_losslessly(self, recolor: Recolor) -> bytes:

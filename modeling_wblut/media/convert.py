@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import WBLUTError
-from . import exif, previews
+from modeling_wblut.errors import WBLUTError
+
 from .codec import Abilities, Codec, Metadata
-from .icc import to_icc
+from .formats.jpeg import previews
+from .metadata import exif
+from .metadata.icc import to_icc
 from .recolor import Recolor, from_float, full_scale, strips, to_float
 from .spaces import SRGB
 

@@ -5,7 +5,6 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -14,17 +13,17 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..errors import WBLUTError, cause_of
-from ..local import Correction, LocalLut
-from ..picture import spot_window
-from ..samples import block_means
-from ..thumbnail import make_thumbnail
+from modeling_wblut.errors import WBLUTError, cause_of
+from modeling_wblut.luts import Grade
+from modeling_wblut.thumbnail import block_means, make_thumbnail, spot_window
+
 from .codec import MOTION_NOTE, Codec, RawFileError, check_size
-from .exif import as_stored, upright
+from .metadata.exif import as_stored, upright
 from .recolor import Recolor, from_float, to_float
 
 
 class _Format(NamedTuple):
+    module: str
     signature: bytes  # A pattern for the file's first bytes.
     suffixes: tuple[str, ...]
     writable: bool = True
@@ -32,14 +31,14 @@ class _Format(NamedTuple):
 
 # Each name is a module here, with a Codec of the same name. It is imported when such a file is first met.
 _FORMATS = {
-    "jpeg": _Format(rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")),
-    "png": _Format(rb"\x89PNG\r\n\x1a\n", (".png", ".apng")),
-    "tiff": _Format(rb"II[*+]\0|MM\0[*+]", (".tif", ".tiff")),
-    "webp": _Format(rb"RIFF....WEBP", (".webp",)),
-    "avif": _Format(rb"....ftyp(....){0,8}avi[fs]", (".avif",)),
-    "heic": _Format(rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)", (".heic", ".heif", ".hif")),
-    "bmp": _Format(rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", (".bmp",), writable=False),
-    "gif": _Format(rb"GIF8[79]a", (".gif",), writable=False),
+    "jpeg": _Format("jpeg.codec", rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")),
+    "png": _Format("png", rb"\x89PNG\r\n\x1a\n", (".png", ".apng")),
+    "tiff": _Format("tiff.codec", rb"II[*+]\0|MM\0[*+]", (".tif", ".tiff")),
+    "webp": _Format("webp", rb"RIFF....WEBP", (".webp",)),
+    "avif": _Format("heif.avif", rb"....ftyp(....){0,8}avi[fs]", (".avif",)),
+    "heic": _Format("heif.heic", rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)", (".heic", ".heif", ".hif")),
+    "bmp": _Format("bmp", rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", (".bmp",), writable=False),
+    "gif": _Format("gif", rb"GIF8[79]a", (".gif",), writable=False),
 }
 FORMATS = {name: entry.suffixes[0] for name, entry in _FORMATS.items() if entry.writable}
 PHOTO_SUFFIXES = frozenset(suffix for entry in _FORMATS.values() for suffix in entry.suffixes)
@@ -84,7 +83,7 @@ def _identify(head: bytes) -> str:
 
 
 def _codec(name: str) -> type[Codec]:
-    return getattr(import_module(f".{name}", __package__), name.capitalize())
+    return getattr(import_module(f".formats.{_FORMATS[name].module}", __package__), name.capitalize())
 
 
 class Photo:
@@ -109,7 +108,7 @@ class Photo:
         return np.ascontiguousarray(upright(self.codec.space.to_srgb(small), self.codec.orientation))
 
     def block_means(self, block: int) -> np.ndarray:
-        """The upright sRGB rendition of `samples.block_means`. A JPEG gives those of 8 and 4 without being decoded."""
+        """The upright sRGB rendition of `thumbnail.block_means`. A JPEG gives those of 8 and 4 undecoded."""
         with self._lock:
             means = self.codec.block_means(block)
             means = block_means(self._seen(), block) if means is None else means
@@ -142,7 +141,7 @@ class Photo:
         total = (patch[..., :3] * (1 if self.codec.premultiplied else alpha)).sum((0, 1), dtype=np.float64)
         return self.codec.space.to_srgb(total / alpha.sum())
 
-    def encode(self, lut: Correction, format: str | None = None, lossless: bool = False) -> bytes:
+    def encode(self, lut: np.ndarray | Grade, format: str | None = None, lossless: bool = False) -> bytes:
         """The whole file corrected by an sRGB LUT, in its format or one of `FORMATS`. Sets `notes` and `dropped`.
 
         With `lossless`, which is for JPEG to JPEG, only the DC coefficients change.
@@ -153,18 +152,18 @@ class Photo:
             raise WBLUTError("lossless correction is only for JPEG to JPEG")
         codec, converts = self.codec, format not in (None, self.format)
         notes = ["greyscale, so its tones are unchanged"] * codec.is_gray
-        if isinstance(lut, LocalLut) and lossless:
+        grade = lut if isinstance(lut, Grade) else Grade(lut)
+        if grade.is_local and lossless:
             raise WBLUTError("a local correction cannot be lossless")
         with _reading(self.format):
-            if isinstance(lut, LocalLut) and not (converts or codec.takes_map):
-                lut = lut.overall
+            if grade.is_local and not (converts or codec.takes_map):
+                grade = grade.overall
                 notes.append("corrected for one light: a palette, further pictures or a crop leave no room for a map")
-        if isinstance(lut, LocalLut):
-            stored = replace(lut, grid=as_stored(lut.grid, codec.orientation))
-            recolor: Recolor | None = Recolor(stored, (codec.height, codec.width))
-        else:
-            recolor = None if _is_identity(lut) else Recolor(lut)
-        recolor = None if codec.is_gray else recolor
+        recolor = None
+        if (grade.is_local or not _is_identity(grade.lut)) and not codec.is_gray:
+            recolor = Recolor(
+                grade.turned(lambda grid: as_stored(grid, codec.orientation)), (codec.height, codec.width)
+            )
         with self._lock:
             dropped: list[str] = []
             if format and converts:

@@ -1,12 +1,13 @@
-"""One sRGB correction applied to pictures of any colour space and sample type, in place."""
+"""One sRGB grade applied to pictures of any colour space and sample type, in place."""
+
+from functools import partial
 
 import numpy as np
 
-from ..adjust import map_colors
-from ..color import identity_lut
-from ..kernels.pool import map_ordered
-from ..local import Correction, LocalLut, apply_correction, overall_lut
-from ..lookup import apply_lut
+from modeling_wblut.kernels.pool import map_ordered
+from modeling_wblut.lookup import apply_lut
+from modeling_wblut.luts import Grade
+
 from .spaces import SRGB, ColorSpace
 
 _STRIP_PIXELS = 1 << 16
@@ -38,28 +39,29 @@ def strips(pixels: np.ndarray) -> list[slice]:
 class Recolor:
     """Called with (H, W, 3 or 4) pixels and their space, it corrects them in place and returns them.
 
-    A `LocalLut` must lie as the stored pixels do, and `shape` is then the main picture's height and width.
+    `grade` must lie as the stored pixels do, and `shape` is the main picture's height and width.
     """
 
-    def __init__(self, lut: Correction, shape: tuple[int, int] = (0, 0)) -> None:
-        self.lut, self._shape = lut, shape
-        self._moved: dict[ColorSpace, Correction] = {}
+    def __init__(self, grade: Grade, shape: tuple[int, int] = (0, 0)) -> None:
+        self._grade, self._shape = grade, shape
+        self._moved: dict[ColorSpace, Grade] = {SRGB: grade}
+        self._overall = Recolor(grade.overall) if grade.is_local else None
 
     def __call__(self, pixels: np.ndarray, space: ColorSpace, premultiplied: bool = False) -> np.ndarray:
-        if (pixels.shape[0] - pixels.shape[1]) * (self._shape[0] - self._shape[1]) < 0:
-            return Recolor(overall_lut(self.lut))(pixels, space, premultiplied)  # a preview that lies the other way
+        if self._overall and (pixels.shape[0] - pixels.shape[1]) * (self._shape[0] - self._shape[1]) < 0:
+            return self._overall(pixels, space, premultiplied)  # a preview that lies the other way
         if premultiplied or not _suits_lattice(pixels, space):
             for _ in map_ordered(lambda rows: self._by_formula(pixels, rows, space, premultiplied), strips(pixels)):
                 pass
             return pixels
         if space not in self._moved:
-            self._moved[space] = _move(self.lut, space)
-        apply_correction(pixels, self._moved[space], in_place=True)
+            self._moved[space] = self._grade.moved(space.move_lut, space.to_srgb)
+        self._moved[space].apply(pixels, in_place=True)
         return pixels
 
     def palette(self, entries: bytes, space: ColorSpace) -> bytes:
         """Correct packed 8-bit RGB triples."""
-        recolor = Recolor(self.lut.overall) if isinstance(self.lut, LocalLut) else self
+        recolor = self._overall or self
         return recolor(np.frombuffer(entries, np.uint8).reshape(1, -1, 3).copy(), space).tobytes()
 
     def _by_formula(self, picture: np.ndarray, rows: slice, space: ColorSpace, premultiplied: bool) -> None:
@@ -68,26 +70,16 @@ class Recolor:
         alpha = values[..., 3:] if premultiplied else np.float32(1)
         with np.errstate(all="ignore"):
             colors = values[..., :3] / alpha
-            if isinstance(self.lut, LocalLut):
-                guides = apply_lut(space.to_srgb(colors), self.lut.guide)
-                corrected = self.lut.blend(guides, rows.start, len(picture), lambda lut: space.correct(colors, lut))
-            else:
-                corrected = space.correct(colors, self.lut)
+            corrected = self._grade.blend(
+                rows.start,
+                len(picture),
+                partial(space.correct, colors),
+                lambda lut: apply_lut(space.to_srgb(colors), lut),
+            )
             corrected = (corrected if pixels.dtype.kind == "f" else corrected.clip(0, 1)) * alpha
         # NaN, infinite and wholly transparent pixels have no colour to correct.
         has_color = np.isfinite(corrected).all(-1, keepdims=True)
         np.copyto(pixels[..., :3], from_float(corrected, pixels.dtype), where=has_color)
-
-
-def _move(lut: Correction, space: ColorSpace) -> Correction:
-    """The correction that does to a space's values what `lut` does to sRGB."""
-    if not isinstance(lut, LocalLut):
-        return space.move_lut(lut)
-    if space is SRGB:
-        return lut
-    ladder = np.stack([space.move_lut(rung) for rung in lut.ladder])
-    guide = map_colors(lut.guide, space.to_srgb(identity_lut(ladder.shape[1])))
-    return LocalLut(lut.overall, ladder, guide, lut.grid)
 
 
 def _suits_lattice(pixels: np.ndarray, space: ColorSpace) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..color import SRGB_TO_XYZ, XYZ_TO_CONES, identity_lut, linear_to_srgb, srgb_to_linear
-from ..lookup import apply_lut
+from modeling_wblut.color import SRGB_TO_XYZ, XYZ_TO_CONES, identity_lut, linear_to_srgb, srgb_to_linear
+from modeling_wblut.lookup import apply_lut
 
 Curve = Callable[[np.ndarray], np.ndarray]
 

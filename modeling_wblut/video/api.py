@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..controls import Controls
-from ..errors import MissingExtraError, WBLUTError
-from ..estimation import Method, examine_one, series_lut
-from ..images import as_batch, is_tensor
-from ..lookup import apply_lut
-from ..methods import load_method
-from ..picture import ImageInMemory, Picture
+from modeling_wblut.controls import Controls
+from modeling_wblut.errors import MissingExtraError, WBLUTError
+from modeling_wblut.estimation import Method, examine_one, series_lut
+from modeling_wblut.images import as_batch, is_tensor
+from modeling_wblut.lookup import apply_lut
+from modeling_wblut.methods import load_method
+from modeling_wblut.thumbnail import ImageInMemory, Picture
+
 from .bars import without_bars
 from .encoding import Encoding
 from .steady import SteadyLuts
@@ -87,7 +88,7 @@ def correct_video(
     method, held = method or load_method(), None
     if series:
         findings = [examine_one(method, frame, controls) for frame in telling_frames(source, controls)]
-        held = controls.finish(series_lut(findings))
+        held = controls.finish(series_lut(findings)).lut
     with open_video(source) as clip:
         from .transcode import transcode
 

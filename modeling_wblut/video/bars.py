@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..picture import Picture
-from ..samples import block_means
-from ..thumbnail import make_thumbnail
+from modeling_wblut.thumbnail import Picture, block_means, make_thumbnail
 
 _BLACK = 8 / 255
 _SEARCH, _DETAIL = 64, 512

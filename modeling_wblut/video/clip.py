@@ -13,8 +13,9 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
-from ..errors import WBLUTError, cause_of
-from ..media.spaces import from_cicp
+from modeling_wblut.errors import WBLUTError, cause_of
+from modeling_wblut.media.spaces import from_cicp
+
 from .frame import Display, Frame
 from .structure import is_whole
 from .ycbcr import UNSPECIFIED

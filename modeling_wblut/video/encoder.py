@@ -14,7 +14,8 @@ from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
-from ..errors import WBLUTError
+from modeling_wblut.errors import WBLUTError
+
 from .clip import Clip
 from .encoding import PRESETS, Encoding
 from .frame import FULL_RANGE, has_alpha

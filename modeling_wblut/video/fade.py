@@ -4,8 +4,9 @@ from math import expm1
 
 import numpy as np
 
-from ..adjust import map_colors
-from ..color import identity_lut
+from modeling_wblut.color import identity_lut
+from modeling_wblut.luts import map_colors
+
 from .bars import lit_cells
 
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7])  # of darkness. The darkest cells may be the edges of bars.

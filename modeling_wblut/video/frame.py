@@ -9,12 +9,11 @@ import av
 import numpy as np
 from PIL import Image
 
-from ..kernels.planes import lookup_planes
-from ..media.exif import upright
-from ..media.spaces import ColorSpace
-from ..picture import spot_window
-from ..samples import block_means
-from ..thumbnail import make_thumbnail
+from modeling_wblut.kernels.cpu.planes import lookup_planes
+from modeling_wblut.media.metadata.exif import upright
+from modeling_wblut.media.spaces import ColorSpace
+from modeling_wblut.thumbnail import block_means, make_thumbnail, spot_window
+
 from .ycbcr import RGB, UNSPECIFIED, codes_to_rgb, guess_matrix
 
 FULL_RANGE, _LIMITED_RANGE = 2, 1

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ..media.heif_boxes import Box, split_boxes
+from modeling_wblut.media.formats.heif.container import Box, split_boxes
 
 _FILE_BOXES = (b"uuid", b"meta", b"udta", b"sefd")  # XMP, Sony's XML, Samsung's trailer
 _METADATA = (b"udta", b"meta", b"uuid", b"tapt", b"tref")  # of the movie or a track

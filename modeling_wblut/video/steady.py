@@ -12,11 +12,11 @@ from math import expm1
 
 import numpy as np
 
-from ..adjust import map_colors
-from ..controls import Controls
-from ..estimation import Method, examine_one
-from ..local import overall_lut
-from ..picture import Picture
+from modeling_wblut.controls import Controls
+from modeling_wblut.estimation import Method, examine_one
+from modeling_wblut.luts import map_colors
+from modeling_wblut.thumbnail import Picture
+
 from .bars import lit_cells, without_bars
 from .fade import Veil
 
@@ -99,7 +99,7 @@ class SteadyLuts:
 
     def _estimate(self, frame: Picture) -> list[np.ndarray]:
         finding = examine_one(self._method, without_bars(frame), self._controls)
-        lut = self._controls.finish(overall_lut(finding.correction))
+        lut = self._controls.finish(finding.correction).lut
         return [lut, self._move(lut)]
 
     def _follow(self, shot: _Shot, frame: Picture, cells: np.ndarray, seconds: float, shift: float) -> None:

@@ -12,10 +12,11 @@ import numpy as np
 from av.container import OutputContainer
 from av.stream import Stream
 
-from ..errors import WBLUTError
-from ..kernels.pool import map_ordered
-from ..media.atomic import mode_of, open_atomic
-from ..picture import Picture
+from modeling_wblut.errors import WBLUTError
+from modeling_wblut.kernels.pool import map_ordered
+from modeling_wblut.media.atomic import mode_of, open_atomic
+from modeling_wblut.thumbnail import Picture
+
 from .clip import Clip, is_cover
 from .encoder import Feed, add_encoder
 from .encoding import CONTAINERS, Encoding

@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from ..errors import WBLUTError
+from modeling_wblut.color import ycbcr_matrix
+from modeling_wblut.errors import WBLUTError
 
 RGB, BT709, UNSPECIFIED, BT601 = 0, 1, 2, 6
 # Table 4: the weights of red and blue in luma.
@@ -32,9 +33,8 @@ def codes_to_rgb(matrix: int, bits: int, is_full_range: bool) -> np.ndarray:
         forward, zero = luma_span * np.eye(3)[[1, 2, 0]], np.full(3, black)
     elif matrix in _WEIGHTS:
         red, blue = _WEIGHTS[matrix]
-        luma = np.array([red, 1 - red - blue, blue])
-        differences = (np.eye(3)[[2, 0]] - luma) / [[2 * (1 - blue)], [2 * (1 - red)]]
-        forward, zero = np.vstack([luma_span * luma, chroma_span * differences]), np.array([black, *[128 * unit] * 2])
+        forward = ycbcr_matrix(np.array([red, 1 - red - blue, blue])) * [[luma_span], [chroma_span], [chroma_span]]
+        zero = np.array([black, 128 * unit, 128 * unit])
     else:
         raise WBLUTError(f"its colour matrix (H.273 code {matrix}) is not BT.601, BT.709, BT.2020 or RGB")
     inverse = np.linalg.inv(forward)

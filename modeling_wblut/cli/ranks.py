@@ -1,0 +1,42 @@
+"""This process's part of a job under `accelerate launch`, read from the environment so that torch stays unloaded."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from modeling_wblut.batch import UsageError
+
+Item = TypeVar("Item")
+
+# What torchrun and the MPI launchers set, which are the ones that accelerate starts processes with.
+_VARIABLES = [
+    ("RANK", "WORLD_SIZE", "LOCAL_RANK"),
+    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK"),
+]
+
+
+@dataclass(frozen=True)
+class Rank:
+    index: int = 0
+    count: int = 1
+    local_index: int = 0
+
+    @classmethod
+    def from_environment(cls) -> "Rank":
+        for names in _VARIABLES:
+            index, count, local_index = (os.environ.get(name, "") for name in names)
+            if index and count:
+                if not ((index + count + local_index).isdecimal() and int(index) < int(count)):
+                    raise UsageError(f"{names[0]}={index} and {names[1]}={count} in the environment name no process")
+                return cls(int(index), int(count), int(local_index or 0))
+        return cls()
+
+    def share(self, items: Sequence[Item]) -> Sequence[Item]:
+        return items[self.index :: self.count]
+
+    def device(self, name: str | None) -> str | None:
+        """Give each process on a machine its own GPU."""
+        return f"cuda:{self.local_index}" if name == "cuda" and self.count > 1 else name

@@ -1,0 +1,1 @@
+"""Data sets of pairs and of labelled pictures, and scores on them."""

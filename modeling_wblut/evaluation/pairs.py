@@ -1,0 +1,138 @@
+"""Finding pairs of a miscoloured picture and its truth: the Rendered WB layouts, plain folders and Hub data sets."""
+
+import hashlib
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from modeling_wblut.errors import MissingExtraError, WBLUTError, cause_of
+from modeling_wblut.media.folders import walk
+from modeling_wblut.media.photo import PHOTO_SUFFIXES
+
+_TRUTH_FOLDER = re.compile(r"truth|(?<![a-z])(gt|targets?)(?![a-z])", re.IGNORECASE)
+_SET1_TRUTH = "_g_as"
+_MASK_ENDING = "_mask.txt"
+_ASPECT_TOLERANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Pair:
+    input: Path
+    truth: Path
+    chart: tuple[float, ...] | None = None  # x, y, width and height of a colour chart, in the input's pixels
+
+    def align(self, cast: np.ndarray, truth: np.ndarray, input_size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """Bring uint8 HWC pictures of this pair, at any scale, to the truth's size, with the chart black in both."""
+        size = truth.shape[1::-1]
+        if abs(np.log(size[0] / size[1] * input_size[1] / input_size[0])) > _ASPECT_TOLERANCE:
+            raise WBLUTError(f"its truth {self.truth} has another shape, so their pixels cannot be compared")
+        cast = np.array(Image.fromarray(cast).resize(size, Image.Resampling.BOX))
+        if self.chart:
+            corner, extent = np.array(self.chart).reshape(2, 2) * size / input_size
+            (left, top), (right, bottom) = np.array([np.floor(corner), np.ceil(corner + extent)], int).clip(0)
+            cast[top:bottom, left:right] = truth[top:bottom, left:right] = 0
+        return cast, truth
+
+
+def _refuse(folder: Path, error: OSError) -> None:
+    raise WBLUTError(f"{folder}: {cause_of(error)}") from error
+
+
+def find_photos(folder: Path) -> list[Path]:
+    """Every photo below a folder, in a fixed order."""
+    if not folder.is_dir():
+        raise WBLUTError(f"{folder}: no such folder")
+    photos = [path for path in walk(folder, _refuse) if path.suffix.lower() in PHOTO_SUFFIXES]
+    if not photos:
+        raise WBLUTError(f"{folder}: holds no photos")
+    return photos
+
+
+def find_pairs(source: str) -> list[Pair]:
+    """The pairs in a folder, or in a Hub data set with the image columns `input` and `truth`.
+
+    Truths are in sub-folders whose names say so (`truth`, `ground_truth`, `gt`, `target`), or beside the inputs.
+    The truth of `a_b_c` is the first that exists of `a_b_c`, `a_G_AS` (Set1), `a_b` (Cube+) and `a`.
+    """
+    folder = Path(source)
+    is_hub_id = not folder.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not folder.parent.exists()
+    if is_hub_id or any(folder.glob("**/*.parquet")):
+        folder = _unpack_dataset(source)
+    photos = find_photos(folder)
+    truths = {path for path in photos if _TRUTH_FOLDER.search(str(path.parent.relative_to(folder)))}
+    if not truths:
+        parents = {path.stem.lower().rpartition("_")[0] for path in photos}
+        truths = {path for path in photos if path.stem.lower().endswith(_SET1_TRUTH) or path.stem.lower() in parents}
+    by_stem = _group_by_stem(sorted(truths), "")
+    masks = _group_by_stem((path for path in walk(folder, _refuse) if path.name.endswith(_MASK_ENDING)), "_mask")
+
+    pairs, orphans = [], []
+    for path in (path for path in photos if path not in truths):
+        stem = path.stem.lower()
+        scene = stem.rsplit("_", 2)[0]
+        names = (stem, scene + _SET1_TRUTH, stem.rpartition("_")[0], scene)
+        if found := next((by_stem[name] for name in names if name in by_stem), None):
+            chart = _read_chart(_nearest(path, masks[stem])) if stem in masks else None
+            pairs.append(Pair(path, _nearest(path, found), chart))
+        else:
+            orphans.append(str(path.relative_to(folder)))
+    if orphans:
+        more = f" and {len(orphans) - 3} more" if len(orphans) > 3 else ""
+        raise WBLUTError(f"{source}: no truth for {', '.join(orphans[:3])}{more}")
+    if not pairs:
+        raise WBLUTError(f"{source}: holds truths but no inputs")
+    return pairs
+
+
+def _group_by_stem(paths: Iterable[Path], ending: str) -> dict[str, list[Path]]:
+    groups: dict[str, list[Path]] = {}
+    for path in paths:
+        groups.setdefault(path.stem.lower().removesuffix(ending), []).append(path)
+    return groups
+
+
+def _nearest(path: Path, candidates: list[Path]) -> Path:
+    """Of files with the right name, the one that shares the most folder names with `path`."""
+    shared = [len(set(path.parent.parts) & set(candidate.parent.parts)) for candidate in candidates]
+    best = [candidate for candidate, count in zip(candidates, shared, strict=True) if count == max(shared)]
+    if len(best) > 1:
+        raise WBLUTError(f"{path}: could belong with {best[0]} or with {best[1]}")
+    return best[0]
+
+
+def _read_chart(path: Path) -> tuple[float, ...]:
+    first_line = path.read_text(encoding="utf-8-sig", errors="replace").strip().partition("\n")[0]
+    numbers = re.findall(r"-?\d+\.?\d*(?:e[+-]?\d+)?", first_line)
+    if len(numbers) != 4:
+        raise WBLUTError(f"{path}: the first line should be the chart's x,y,width,height")
+    return tuple(map(float, numbers))
+
+
+def _unpack_dataset(source: str) -> Path:
+    """Write a `datasets` data set out as two folders in its cache, so that every source is read the same way."""
+    try:
+        import datasets
+    except ImportError as error:
+        raise MissingExtraError("Reading a Hub data set", "train") from error
+    try:
+        splits = datasets.load_dataset(source)
+    except (OSError, ValueError) as error:
+        raise WBLUTError(f"{source}: neither a folder nor a data set that can be loaded ({error})") from error
+    rows = datasets.concatenate_datasets(list(splits.values()))
+    if not {"input", "truth"} <= set(rows.column_names):
+        raise WBLUTError(f"{source}: needs the image columns input and truth, but has {', '.join(rows.column_names)}")
+    name = hashlib.sha256(repr(splits.cache_files).encode()).hexdigest()[:16]
+    folder = Path(datasets.config.HF_DATASETS_CACHE, "wblut", name)
+    if not (folder / ".complete").exists():
+        for column in ("input", "truth"):
+            (folder / column).mkdir(parents=True, exist_ok=True)
+            for number, image in enumerate(rows.cast_column(column, datasets.Image(decode=False))[column]):
+                data = image["bytes"] or Path(image["path"]).read_bytes()
+                (folder / column / f"{number:07}.{Image.open(io.BytesIO(data)).format}").write_bytes(data)
+        (folder / ".complete").touch()
+    return folder

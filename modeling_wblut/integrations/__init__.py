@@ -1,0 +1,1 @@
+"""Ties to other libraries: transformers' Auto classes, and ONNX."""

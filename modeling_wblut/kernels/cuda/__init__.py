@@ -1,0 +1,1 @@
+"""The CUDA kernels: their source, the driver that compiles and loads it, and their launch on tensors."""

@@ -1,0 +1,61 @@
+"""GIF. Only its colour tables change, so frames, timing and transparency stay exactly as they were."""
+
+import struct
+from io import BytesIO
+
+import numpy as np
+from PIL.GifImagePlugin import GifImageFile
+
+from modeling_wblut.errors import WBLUTError
+from modeling_wblut.media.codec import Codec, is_neutral
+from modeling_wblut.media.recolor import Recolor
+from modeling_wblut.media.spaces import SRGB
+
+_EXTENSION, _IMAGE = 0x21, 0x2C
+
+
+class Gif(Codec):
+    space = SRGB
+    takes_map = False
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.width, self.height = struct.unpack_from("<HH", data, 6)
+        self._tables: list[slice] = []
+        position, frames, remarks = self._skip_table(13, data[10]), 0, False
+        while position < len(data) and data[position] != ord(";"):
+            kind = data[position]
+            if kind == _IMAGE:
+                frames += 1
+                position = self._skip_table(position + 10, data[position + 9])
+            elif kind == _EXTENSION:
+                position += 1
+                remarks |= data[position] == 0xFE or data.startswith((b"XMP Data", b"ICCRGBG1"), position + 2)
+            position += 1
+            if kind in (_IMAGE, _EXTENSION):
+                position = self._skip_sub_blocks(position)
+        colors = np.frombuffer(b"".join(data[table] for table in self._tables), np.uint8)
+        self.is_gray = is_neutral(colors.reshape(-1, 3))
+        self.extras += ["all frames but the first"] * (frames > 1) + ["the GIF's comments and metadata"] * remarks
+
+    def _skip_table(self, position: int, flags: int) -> int:
+        end = position + (6 << (flags & 7) if flags & 0x80 else 0)
+        self._tables += [slice(position, end)] * (end > position)
+        return end
+
+    def _skip_sub_blocks(self, position: int) -> int:
+        while position < len(self.data):
+            if not self.data[position]:
+                return position + 1
+            position += 1 + self.data[position]
+        raise WBLUTError("the GIF is truncated")
+
+    def decode(self) -> np.ndarray:
+        image = GifImageFile(BytesIO(self.data))
+        return np.array(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+
+    def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
+        data = bytearray(self.data)
+        for table in self._tables:
+            data[table] = recolor.palette(self.data[table], self.space)
+        return bytes(data)

@@ -1,0 +1,1 @@
+"""HEIC and AVIF, and the container that they share."""

@@ -1,0 +1,137 @@
+"""Pixels from a JPEG stream, and back into one with the same quantisation tables and subsampling."""
+
+import os
+import struct
+import tempfile
+from functools import cache
+from typing import Any
+
+import numpy as np
+import simplejpeg
+from PIL import Image, JpegImagePlugin  # noqa: F401  The plugin registers the encoder, so that Pillow loads no other.
+
+from modeling_wblut.color import RGB_TO_YCBCR
+from modeling_wblut.errors import WBLUTError
+from modeling_wblut.media.codec import as_rgb, check_size, packed
+
+from .segments import APP0, APP14, DHT, DQT, EOI, SOF0, SOF1, SOF2, SOI, SOS, Layout, Segment, parse
+
+# libjpeg's warnings about quirks of real cameras, which leave the picture whole.
+_HARMLESS = ("extraneous bytes", "Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
+# Progressive coding takes five times as long and holds every coefficient, so only pictures of web size keep it.
+_WEB_PIXELS = 4_200_000
+_SAMPLINGS = {(1, 1): "444", (2, 1): "422", (2, 2): "420", (1, 2): "440", (4, 1): "411"}
+_PILLOW_SAMPLINGS = {(1, 1): "4:4:4", (2, 1): "4:2:2", (2, 2): "4:2:0"}
+# For each place in the zigzag scan, the row-major index of its coefficient.
+_ZIGZAG = sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8))
+_JFIF = np.column_stack([RGB_TO_YCBCR, (0, 128, 128)]).tolist()
+
+
+def decode(layout: Layout) -> np.ndarray:
+    """uint8 RGB, or CMYK as stored. RGB that Pillow will encode has a fourth, padding channel, which spares a copy."""
+    frame = layout.frame
+    check_size(frame.width, frame.height)
+    if frame.precision != 8:
+        raise WBLUTError(f"{frame.precision}-bit JPEG is not supported")
+    if not layout.complete and frame.marker == SOF2:
+        raise WBLUTError("the JPEG is truncated")
+    stream = (
+        memoryview(layout.data)[layout.start : layout.end] if layout.complete else layout.data[layout.start :] + EOI
+    )
+    colorspace = "CMYK" if len(frame.components) == 4 else "RGB" if _standard_coding(layout) else "RGBA"
+    try:
+        return simplejpeg.decode_jpeg(stream, colorspace)
+    except ValueError as error:
+        if not layout.complete:
+            raise WBLUTError("the JPEG is truncated") from error
+        if not any(text in str(error) for text in (*_HARMLESS, "subsampling")):
+            raise
+    from imagecodecs import jpeg8_decode  # Plain libjpeg takes any sampling factors, and goes on after a warning.
+
+    return as_rgb(jpeg8_decode(bytes(stream), outcolorspace=colorspace))
+
+
+def encode_like(pixels: np.ndarray, layout: Layout) -> bytes:
+    """A stream coded as `layout`'s is, from RGB pixels with or without a fourth channel."""
+    if standard := _standard_coding(layout):
+        return simplejpeg.encode_jpeg(
+            packed(pixels), standard[0], "RGBX"[: pixels.shape[2]], standard[1], fastdct=False
+        )
+    components, by_number = layout.frame.components, layout.quantization_tables()
+    tables = [np.array(by_number[component.table])[np.argsort(_ZIGZAG)].tolist() for component in components[:3]]
+    factors = [(component.horizontal, component.vertical) for component in components]
+    progressive = _stays_progressive(layout)
+    if len(components) == 4:
+        return encode(pixels, qtables=[tables[0]], subsampling="4:4:4", progressive=progressive)
+    if stores_rgb(layout) or factors[0] not in _PILLOW_SAMPLINGS or factors[1:] != [(1, 1)] * 2:
+        return _encode_by_plane(pixels, layout, tables)
+    numbers = [component.table for component in components]
+    distinct = tables[: 1 if len(set(numbers)) == 1 else 2 if numbers[1] == numbers[2] else 3]
+    return encode(pixels, qtables=distinct, subsampling=_PILLOW_SAMPLINGS[factors[0]], progressive=progressive)
+
+
+def _stays_progressive(layout: Layout) -> bool:
+    return layout.frame.marker == SOF2 and layout.frame.width * layout.frame.height <= _WEB_PIXELS
+
+
+def _standard_coding(layout: Layout) -> tuple[int, str] | None:
+    """The quality and subsampling with which simplejpeg, the faster encoder, codes as `layout` is coded, if any."""
+    luma, *chroma = layout.frame.components
+    if (
+        [part[1:] for part in chroma] != [(1, 1, 1)] * 2
+        or luma.table
+        or stores_rgb(layout)
+        or _stays_progressive(layout)
+    ):
+        return None
+    tables = layout.quantization_tables()
+    quality, sampling = _qualities().get((tables.get(0), tables.get(1))), _SAMPLINGS.get(luma[1:3])
+    return (quality, sampling) if quality and sampling else None
+
+
+@cache
+def _qualities() -> dict[tuple[tuple[int, ...] | None, ...], int]:
+    """libjpeg's quality settings, by the tables that they stand for."""
+    streams = {quality: simplejpeg.encode_jpeg(np.zeros((8, 8, 3), np.uint8), quality) for quality in range(1, 101)}
+    return {tuple(parse(stream).quantization_tables().values()): quality for quality, stream in streams.items()}
+
+
+def stores_rgb(layout: Layout) -> bool:
+    """Whether three components are R, G and B rather than YCbCr, by libjpeg's rules."""
+    if layout.payloads(APP0, b"JFIF\0"):
+        return False
+    if adobe := layout.payloads(APP14, b"Adobe"):
+        return adobe[0][6:7] == b"\0"
+    return bytes(component.id for component in layout.frame.components) == b"RGB"
+
+
+def encode(pixels: np.ndarray, **options: Any) -> bytes:
+    """A stream from grey, RGB or padded RGB pixels, with Pillow's options."""
+    mode = {1: "L", 3: "RGB", 4: "RGBX"}[np.atleast_3d(pixels).shape[2]]
+    image = Image.frombuffer(mode, pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", mode, 0, 1)
+    # Pillow releases the GIL only while it encodes to a file descriptor.
+    with os.fdopen(os.memfd_create("jpeg"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as file:
+        image.save(file, "JPEG", **options)
+        file.seek(0)
+        return file.read()
+
+
+def _encode_by_plane(pixels: np.ndarray, layout: Layout, tables: list[list[int]]) -> bytes:
+    """Pillow lacks samplings such as 4:4:0 and 4:1:1. But a scan of one component is just a greyscale JPEG's."""
+    frame = layout.frame
+    widest, tallest = max(c.horizontal for c in frame.components), max(c.vertical for c in frame.components)
+    image = Image.fromarray(pixels[..., :3])
+    planes = image.split() if stores_rgb(layout) else [image.convert("L", row) for row in _JFIF]
+    header = struct.pack(">BHHB", 8, frame.height, frame.width, 3)
+    header += b"".join(bytes([c.id, c.horizontal << 4 | c.vertical, c.table]) for c in frame.components)
+    definitions, scans = {}, []
+    for component, plane, table in zip(frame.components, planes, tables, strict=True):
+        reduced = plane.reduce((widest // component.horizontal, tallest // component.vertical))
+        gray = parse(encode(np.asarray(reduced), qtables=[table]))
+        definition, scan = gray.payloads(DQT)[0], gray.segments[-1]
+        definitions[component.table] = Segment(DQT, bytes([definition[0] | component.table]) + definition[1:])
+        scans.append(bytes(Segment(SOS, bytes([1, component.id]) + scan.payload[2:])))
+        scans.append(gray.data[scan.start + len(scan.payload) : -len(EOI)])
+    segments = [*definitions.values(), Segment(SOF1 if np.max(tables) > 255 else SOF0, header)]
+    segments += [segment for segment in gray.segments if segment.marker == DHT]
+    return b"".join([SOI, *map(bytes, segments), *scans, EOI])

@@ -1,0 +1,1 @@
+"""Metadata blocks that several formats hold: EXIF, ICC profiles and Photoshop's resources."""

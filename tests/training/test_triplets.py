@@ -1,0 +1,145 @@
+"""The simulator, the triplet data set and the losses."""
+
+from dataclasses import replace
+
+import datasets
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from modeling_wblut import DEFAULT_CHECKPOINT, apply_lut
+from modeling_wblut.color import identity_lut
+from modeling_wblut.errors import WBLUTError
+from modeling_wblut.evaluation.metrics import pixel_errors
+from training import losses
+from training.pictures import Pictures
+from training.polynomial import transfer_cast
+from training.recipe import Recipe
+from training.simulator import Simulator, draw_style
+from training.triplets import Triplets, collate
+
+GAINS = {"T": [0.7, 1.0, 1.2], "S": [1.2, 1.0, 0.7]}
+SIMULATOR = Simulator(64, seed=0)
+
+
+@pytest.fixture
+def pair_recipe(tmp_path, monkeypatch):
+    """Scene n is flat gray at level 60 + 10 n, so a thumbnail tells its scene and its cast."""
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    (tmp_path / "set").mkdir()
+    for scene in range(10):
+        truth = np.full((40, 50 + scene, 3), 60 + 10 * scene, np.uint8)
+        Image.fromarray(truth).save(tmp_path / f"set/{scene}.PNG")
+        for name, gains in GAINS.items():
+            Image.fromarray((truth * gains).astype(np.uint8).repeat(2, 0).repeat(2, 1)).save(
+                tmp_path / f"set/{scene}_{name}.png"
+            )
+    return Recipe(pairs=(str(tmp_path / "set"),), augment=False, validation_share=0.3)
+
+
+def first_rows(recipe, count=16):
+    return list(Triplets(Pictures(recipe), SIMULATOR, recipe, 64).dataset(count))
+
+
+def is_warm(thumbnail):
+    return thumbnail[..., 0].mean() > thumbnail[..., 2].mean()
+
+
+def test_casts_keep_black_and_go_both_ways():
+    assert np.abs(SIMULATOR.casts[:, 0, 0, 0]).max() < 1e-3
+    gray = SIMULATOR.casts[:, 8, 8, 8]
+    assert (gray[:, 0] - gray[:, 2]).max() > 0.25
+    assert (gray[:, 0] - gray[:, 2]).min() < -0.25
+    assert np.isclose(SIMULATOR.casts[:, -1, -1, -1], 1, atol=1e-4).all(1).mean() > 0.7
+
+
+def test_styles_keep_gray_unless_warmed():
+    diagonal = SIMULATOR.styles[:, range(17), range(17), range(17)]
+    assert np.ptp(diagonal, axis=-1).max() < 1e-3
+    red, _, blue = draw_style(np.random.default_rng(0), warmth=20)[8, 8, 8]
+    assert red > blue + 0.01
+
+
+def test_splits_are_by_scene(pair_recipe):
+    pictures = Pictures(pair_recipe)
+    assert len(pictures.training) + len(pictures.validation) == 20
+    assert len(pictures.validation)
+    assert not set(pictures.scenes[pictures.training]) & set(pictures.scenes[pictures.validation])
+
+
+def test_hard_triplets(pair_recipe):
+    for row in first_rows(replace(pair_recipe, positive="hard")):
+        np.testing.assert_allclose(row["negative_truth"], row["truth"], atol=1e-6)
+        assert is_warm(row["negative"]) != is_warm(row["anchor"])
+        assert abs(row["positive_truth"].mean() - row["truth"].mean()) > 0.03
+        assert is_warm(row["positive"]) == is_warm(row["anchor"])
+
+
+def test_easy_positives_are_the_anchors_own_picture(pair_recipe):
+    for row in first_rows(replace(pair_recipe, positive="easy")):
+        np.testing.assert_allclose(row["positive"], row["anchor"], atol=1e-6)
+
+
+def test_a_damaged_picture_is_named(pair_recipe, tmp_path):
+    (tmp_path / "set/3_T.png").write_bytes(b"not a picture")
+    with pytest.raises(WBLUTError, match=r"3_T\.png: not a photo"):
+        Pictures(pair_recipe)
+
+
+def test_a_teacher_rebalances_the_everyday_photos_that_get_a_cast(pair_recipe, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for seed in range(6):
+        patches = np.random.default_rng(seed).uniform(60, 180, (8, 8, 1)) * [1.2, 1.0, 0.8]
+        Image.fromarray(patches.astype(np.uint8).repeat(8, 0).repeat(8, 1)).save(tmp_path / f"photos/{seed}.png")
+    folder = (str(tmp_path / "photos"),)
+    recipe = replace(pair_recipe, pairs=(), uncast_share=0, teacher=str(DEFAULT_CHECKPOINT))
+
+    def warmth(**changes):
+        red, _, blue = np.mean([row["truth"] for row in first_rows(replace(recipe, **changes))], axis=(0, 1, 2))
+        return red / blue
+
+    assert warmth(photos=folder, teacher="") == pytest.approx(1.5, abs=0.03)
+    assert warmth(neutral=folder) == pytest.approx(1.5, abs=0.03)
+    assert 1.05 < warmth(photos=folder) < 1.4
+
+
+def test_simulated_triplets_are_repeatable_and_in_range():
+    recipe = Recipe(synthetic_photos=16)
+    first, again, other = (collate(first_rows(replace(recipe, seed=seed))) for seed in (0, 0, 1))
+    assert first["thumbnails"].shape == first["truths"].shape == (48, 3, 64, 64)
+    assert 0 <= first["thumbnails"].min() <= first["thumbnails"].max() <= 1
+    assert torch.equal(first["thumbnails"], again["thumbnails"])
+    assert not torch.equal(first["thumbnails"], other["thumbnails"])
+
+
+def test_the_polynomial_carries_a_cast_to_another_scene():
+    first, second = np.random.default_rng(0).uniform(0.25, 0.7, (2, 64, 64, 3)).astype(np.float32)
+    cast = SIMULATOR.casts[0]
+    carried = transfer_cast(first, apply_lut(first, cast).clip(0, 1), second)
+    assert np.abs(carried - apply_lut(second, cast).clip(0, 1)).mean() < 0.1 * np.abs(carried - second).mean() + 0.003
+
+
+def test_the_pixel_loss_follows_ciede2000_and_skips_masks():
+    truth = np.random.default_rng(0).uniform(0.3, 0.7, (32, 32, 3)).astype(np.float32)
+    output = truth * np.float32([1.05, 1, 0.9])
+    errors = pixel_errors(output, truth)
+    output, truth = (torch.from_numpy(pixels).permute(2, 0, 1)[None] for pixels in (output, truth))
+    loss = losses.delta_e_loss(output, truth)
+    assert loss == pytest.approx((errors["delta_e"] + 0.3 * errors["angle"]).mean(), rel=0.15)
+    masked = torch.cat([output, torch.ones_like(output)], 2), torch.cat([truth, torch.zeros_like(truth)], 2)
+    assert losses.delta_e_loss(*masked) == pytest.approx(loss.item())
+    assert losses.l2_loss(*masked) == pytest.approx((output - truth).norm().item())
+
+
+def test_triplet_loss_is_bounded():
+    near, far = torch.tensor([[100.0, 0]]), torch.tensor([[-100.0, 0]])
+    assert losses.triplet_loss(torch.cat([near, near, far]), margin=2) == pytest.approx(0, abs=1e-4)
+    assert losses.triplet_loss(torch.cat([near, far, near]), margin=2) == pytest.approx(4, abs=1e-4)
+
+
+def test_regularisers():
+    identity = torch.from_numpy(identity_lut(5))[None]
+    assert losses.monotonicity_loss(identity) == 0
+    assert losses.monotonicity_loss(identity.flip(3)) == pytest.approx(0.25 + (0.25 + 0.04) / 3)
+    assert losses.smoothness_loss(identity) == pytest.approx(0.25**2)
