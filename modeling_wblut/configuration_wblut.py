@@ -6,18 +6,19 @@ from typing import Any
 from transformers import PreTrainedConfig
 
 CHOICES = {
-    "encoder": ("histogram", "paper"),
+    "encoder": ("histogram", "paper", "voting"),
     "lut_space": ("rgb", "lab"),
     "fusion": ("residual", "plain"),
 }
 
 
 class WBLUTConfig(PreTrainedConfig):
-    """The shape of a `WBLUTModel`. The defaults are those of the shipped weights.
+    """The shape of a `WBLUTModel`. The shipped weights have `encoder="voting"` and `thumbnail_size=112`.
 
     Args:
-        encoder: The scene classifier. "histogram" is a CNN on log-chroma histograms, with a small one on the picture
-            that picks pixels for them. "paper" is the five convolutions of section 3.3.
+        encoder: The scene classifier. "voting" recognises things with a DINOv2 backbone, and can tell intended colour
+            and graphics. "histogram" is a small CNN on log-chroma histograms. "paper" is the five convolutions of
+            section 3.3.
         thumbnail_size: Side of the square thumbnail that the encoder sees.
         num_luts: N, the number of basis LUTs.
         lut_size: M, the nodes along each axis of a basis LUT.
@@ -25,6 +26,9 @@ class WBLUTConfig(PreTrainedConfig):
         fusion: "plain" is Eq. 1. "residual" adds a gated blend to the identity, and keeps black, white and greyscale
             pictures as they are.
         gate_logits: With residual fusion, the log odds of a cast at which correcting starts, and is at full strength.
+        intent_logits: With the voting encoder, the log odds of intended colour, or of a graphic, at which a correction
+            starts to fade, and is gone.
+        doubt_limit: With the voting encoder, the expected colour error above which a result is called doubtful.
         head_size: Hidden width of the weight generator.
         projection_size: Width of the features that the triplet loss compares.
         maps_light: Whether there is a `LightMapper`, which `local=True` needs. Its training adds it to a model.
@@ -44,6 +48,8 @@ class WBLUTConfig(PreTrainedConfig):
         head_size: int = 256,
         projection_size: int = 128,
         maps_light: bool = False,
+        intent_logits: Sequence[float] = (-1.0, 2.0),
+        doubt_limit: float = 5.0,
         **kwargs: Any,
     ) -> None:
         self.encoder = encoder
@@ -53,6 +59,8 @@ class WBLUTConfig(PreTrainedConfig):
         self.lut_space = lut_space
         self.fusion = fusion
         self.gate_logits = list(gate_logits)
+        self.intent_logits = list(intent_logits)
+        self.doubt_limit = doubt_limit
         self.head_size = head_size
         self.projection_size = projection_size
         self.maps_light = maps_light
@@ -61,8 +69,10 @@ class WBLUTConfig(PreTrainedConfig):
                 raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
         if num_luts < 1 or lut_size < 2:
             raise ValueError("num_luts must be at least 1 and lut_size at least 2")
-        if len(gate_logits) != 2 or gate_logits[0] >= gate_logits[1]:
-            raise ValueError("gate_logits must be two rising numbers")
-        if thumbnail_size < 64 or thumbnail_size % 32:
-            raise ValueError("thumbnail_size must be a multiple of 32, from 64 up")
+        for name, logits in (("gate_logits", gate_logits), ("intent_logits", intent_logits)):
+            if len(logits) != 2 or logits[0] >= logits[1]:
+                raise ValueError(f"{name} must be two rising numbers")
+        step = 112 if encoder == "voting" else 32  # whole patches, and planes that halve evenly
+        if thumbnail_size < 64 or thumbnail_size % step:
+            raise ValueError(f"thumbnail_size must be a multiple of {step}, from 64 up")
         super().__init__(**kwargs)

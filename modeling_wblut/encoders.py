@@ -1,27 +1,40 @@
 """Scene classifiers: (B, 3, S, S) sRGB thumbnails to (B, channels, side, side) features."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .histogram import (
-    BINS,
-    bin_chroma,
-    chroma_histogram,
-    edge_histogram,
-    halve,
-    log_brightness,
-    plain_votes,
-    rough_light,
-    texture_votes,
-)
+from .histogram import BINS, halve, histograms, log_brightness, plain_votes, rough_light
+
+
+class Reading(NamedTuple):
+    """What an encoder makes of thumbnails. One that recognises things fills all fields.
+
+    Args:
+        features: (B, channels, side, side), from which the weights follow.
+        subject: (B, subject_channels), what the picture shows.
+        surfaces: (B, 3, h, w), each part's log chroma under white light, and the log of that guess's likely error.
+        light: (B, 2), the light's log chroma.
+    """
+
+    features: Tensor
+    subject: Tensor | None = None
+    surfaces: Tensor | None = None
+    light: Tensor | None = None
 
 
 class Encoder(nn.Module):
+    """Subclasses have a `forward` that gives the features, or a `read` of their own."""
+
     channels: int
+    subject_channels = 0
     side = 1
+
+    def read(self, thumbnails: Tensor) -> Reading:
+        return Reading(self(thumbnails))
 
 
 class PaperEncoder(Encoder):
@@ -72,8 +85,22 @@ class SceneNet(nn.Module):
         return usable * F.interpolate(marks.sigmoid(), scale_factor=2.0), self.dropout(scene)
 
 
+def histogram_net() -> nn.Sequential:
+    """From `histograms` to 192 features. It does not pool, as where a peak lies is the answer."""
+    return nn.Sequential(
+        conv_relu(16, 32, 3, 2),
+        conv_relu(32, 64, 3, 2),
+        conv_relu(64, 64, 3),
+        conv_relu(64, 96, 3, 2),
+        conv_relu(96, 32, 3),
+        nn.Flatten(),
+        nn.Linear(32 * (BINS // 8) ** 2, 192),
+        nn.SiLU(),
+    )
+
+
 class HistogramEncoder(Encoder):
-    """A CNN on histograms of the colours, not pooled, as where a peak lies is the answer.
+    """A CNN on histograms of the colours: small and fast, but it cannot tell a face from wood.
 
     It sees the picture after a rough balance, so that one scene looks much the same under every cast, and gets that
     balance's gains beside it.
@@ -84,16 +111,7 @@ class HistogramEncoder(Encoder):
     def __init__(self, thumbnail_size: int) -> None:
         super().__init__()
         self.scene_net = SceneNet()
-        self.histogram_net = nn.Sequential(
-            conv_relu(16, 32, 3, 2),
-            conv_relu(32, 64, 3, 2),
-            conv_relu(64, 64, 3),
-            conv_relu(64, 96, 3, 2),
-            conv_relu(96, 32, 3),
-            nn.Flatten(),
-            nn.Linear(32 * (BINS // 8) ** 2, 192),
-            nn.SiLU(),
-        )
+        self.histogram_net = histogram_net()
         self.gain_net = nn.Sequential(nn.Linear(3, 64), nn.SiLU())
         self.mixer = nn.Sequential(nn.Linear(192 + 64 + SceneNet.channels, self.channels), nn.SiLU())
 
@@ -104,22 +122,10 @@ class HistogramEncoder(Encoder):
         usable = votes[:, :1]
         light = rough_light(small, usable)
         gains = light.mean(1, keepdim=True) / light
-        balanced, small_balanced = rgb * gains, small * gains
-        brightness = log_brightness(balanced)
-        marked, scene = self.scene_net(small_balanced, brightness, usable)
-        histograms = [
-            chroma_histogram(small, votes[:, :2]),  # exact gray is a sign of a correct photo, which a balance hides
-            chroma_histogram(balanced, plain_votes(rgb)),
-            chroma_histogram(small_balanced, torch.cat([usable * texture_votes(brightness), marked], 1)),
-            edge_histogram(balanced),
-            bin_chroma(gains),
-        ]
-        dtype = next(self.parameters()).dtype
-        colours = self.histogram_net(torch.cat(histograms, 1).to(dtype, memory_format=torch.channels_last))
+        marked, scene = self.scene_net(small * gains, log_brightness(rgb * gains), usable)
+        counts, dtype = histograms(rgb, small, votes, gains, marked), next(self.parameters()).dtype
+        colours = self.histogram_net(counts.to(dtype, memory_format=torch.channels_last))
         with torch.autocast(rgb.device.type, enabled=False):  # half precision is too coarse for colours
             cast = torch.cat([gains[:, ::2].log() * 8, light[:, 1:2] * 2], 1).flatten(1)
             parts = [colours, self.gain_net(cast.to(dtype)), scene]
             return self.mixer(torch.cat([part.to(dtype) for part in parts], 1))[..., None, None]
-
-
-ENCODERS = {"paper": PaperEncoder, "histogram": HistogramEncoder}

@@ -26,6 +26,12 @@ def visibility(rgb: Tensor) -> Tensor:
     return (extremes(rgb)[1] * (255 / 6) - 2 / 6).clamp(0, 1)
 
 
+def log_chroma(rgb: Tensor) -> Tensor:
+    """(B, 2, ...): the logs of red and of blue over green, for (B, 3, ...) colours."""
+    logs = (rgb + _DARK_OFFSET).log()
+    return logs[:, ::2] - logs[:, 1:2]
+
+
 def _squeeze(ratios: Tensor) -> Tensor:
     return ratios / (ratios.abs() + _CENTRE_WIDTH)
 
@@ -35,9 +41,7 @@ def chroma_histogram(rgb: Tensor, votes: Tensor) -> Tensor:
 
     Votes are shared between the four nearest bins, so that the result is continuous in the colours.
     """
-    logs = (rgb.flatten(2) + _DARK_OFFSET).log()
-    ratios = logs[:, ::2] - logs[:, 1:2]
-    position = (_squeeze(ratios) + 1) * ((BINS - 1) / 2)
+    position = (_squeeze(log_chroma(rgb.flatten(2))) + 1) * ((BINS - 1) / 2)
     cell = position.floor()
     down, right = (position - cell).split(1, dim=1)
     votes = votes.flatten(2)
@@ -93,3 +97,20 @@ def bin_chroma(gains: Tensor) -> Tensor:
     axis = _CENTRE_WIDTH * axis / (1 - axis.abs())
     ratios = torch.stack(torch.meshgrid(axis, axis, indexing="ij")) - (gains[:, ::2] / gains[:, 1:2]).log()
     return 2 * _squeeze(ratios)
+
+
+def histograms(rgb: Tensor, small: Tensor, votes: Tensor, gains: Tensor, marked: Tensor) -> Tensor:
+    """(B, 16, BINS, BINS), most of them after (B, 3, 1, 1) `gains`.
+
+    `small` is `halve(rgb)`, `votes` its `plain_votes`, and `marked` four more kinds of votes of its size.
+    """
+    balanced = rgb * gains
+    textures = votes[:, :1] * texture_votes(log_brightness(balanced))
+    counts = [
+        chroma_histogram(small, votes[:, :2]),  # exact gray is a sign of a correct photo, which a balance hides
+        chroma_histogram(balanced, plain_votes(rgb)),
+        chroma_histogram(small * gains, torch.cat([textures, marked], 1)),
+        edge_histogram(balanced),
+        bin_chroma(gains),
+    ]
+    return torch.cat(counts, 1)

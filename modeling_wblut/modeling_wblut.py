@@ -1,6 +1,7 @@
 """The WB LUTs model: a scene classifier weighs basis LUTs, and their blend corrects the picture."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -12,10 +13,11 @@ from transformers import PreTrainedModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
+from .backbone import Backbone, Branch
 from .color import lab_to_srgb, srgb_to_lab
 from .configuration_wblut import WBLUTConfig
 from .correction import correct_images
-from .encoders import ENCODERS
+from .encoders import Encoder, HistogramEncoder, PaperEncoder
 from .errors import WBLUTError
 from .estimation import Abilities
 from .histogram import extremes
@@ -23,6 +25,13 @@ from .hub import push_repository, save_companions
 from .light_map import LightMapper
 from .lookup import apply_lut
 from .thumbnail import thumbnail_batch
+from .voting import VotingEncoder
+
+ENCODERS: dict[str, Callable[[int], Encoder]] = {
+    "paper": PaperEncoder,
+    "histogram": HistogramEncoder,
+    "voting": VotingEncoder,
+}
 
 # The box of Lab that a Lab LUT spans; it holds the sRGB gamut, and has the gray axis in its middle.
 LAB_LOW, LAB_RANGE = (0.0, -110.0, -110.0), (100.0, 220.0, 220.0)
@@ -46,6 +55,9 @@ class WBLUTOutput(ModelOutput):
         fused_lut: (B, M, M, M, 3), the blend in the model's own colour space and before clipping, for regularisers.
         cast_logit: (B,), the log odds that a picture has a cast at all. Only with residual fusion.
         projection: (B, projection_size), the features that the triplet loss compares. Only in training mode.
+        judgement: (B, 3): the log odds of intended colour and of a graphic, and the log of the colour error that the
+            ungated correction is expected to leave. Only with the voting encoder.
+        surfaces, light: The voting encoder's guesses (see `Reading`), which have losses. Only in training mode.
     """
 
     reconstruction: Tensor | None = None
@@ -54,6 +66,9 @@ class WBLUTOutput(ModelOutput):
     fused_lut: Tensor | None = None
     cast_logit: Tensor | None = None
     projection: Tensor | None = None
+    judgement: Tensor | None = None
+    surfaces: Tensor | None = None
+    light: Tensor | None = None
 
 
 class BasisLUTs(nn.Module):
@@ -90,6 +105,22 @@ class BasisLUTs(nn.Module):
         return lab_to_srgb(mapped * span + low).unflatten(1, (size, size))
 
 
+class Judge(nn.Module):
+    """From what a picture shows and what its colours are, to `WBLUTOutput.judgement`."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.subject = nn.Sequential(nn.Dropout(0.3), nn.Linear(encoder.subject_channels, 64), nn.SiLU())
+        self.head = nn.Sequential(nn.Linear(64 + encoder.channels, 128), nn.SiLU(), nn.Linear(128, 3))
+
+    def forward(self, subject: Tensor, features: Tensor) -> Tensor:
+        return self.head(torch.cat([self.subject(subject), features.flatten(1)], 1))
+
+
+def _ramp(logits: Tensor, ends: list[float]) -> Tensor:
+    return ((logits - ends[0]) / (ends[1] - ends[0])).clamp(0, 1)
+
+
 class WBLUTModel(PreTrainedModel):
     """Corrects white balance with one 3D LUT for each picture. `correct` takes images; `forward` takes batches."""
 
@@ -113,6 +144,7 @@ class WBLUTModel(PreTrainedModel):
             nn.ReLU(),
             nn.Linear(config.projection_size, config.projection_size),
         )
+        self.judge = Judge(self.encoder) if self.encoder.subject_channels else None
         self.light_mapper = LightMapper() if config.maps_light else None
         self.post_init()
 
@@ -129,7 +161,11 @@ class WBLUTModel(PreTrainedModel):
             init.normal_(module.weight, std=0.01 if gives_weights else module.weight[0].numel() ** -0.5)
             if module.bias is not None:
                 init.constant_(module.bias, float(gives_weights and not self.bases.residual))
-        elif isinstance(module, nn.BatchNorm2d | nn.InstanceNorm2d):
+        elif isinstance(module, Backbone):
+            init.normal_(module.positions, std=0.02)
+        elif isinstance(module, Branch):
+            init.constant_(module.scale, 0.1)
+        elif isinstance(module, nn.BatchNorm2d | nn.InstanceNorm2d | nn.LayerNorm):
             for name, values in (*module.named_parameters(), *module.named_buffers()):
                 init.constant_(values, int(name in ("weight", "running_var")))
 
@@ -171,25 +207,32 @@ class WBLUTModel(PreTrainedModel):
 
     def estimate(self, thumbnails: Tensor) -> WBLUTOutput:
         """The correction for (B, 3, S, S) sRGB thumbnails in 0..1, without applying it."""
-        features = self.encoder(thumbnails.to(self.dtype))
-        projection = self.projector(features.mean((2, 3))) if self.training else None
+        features, subject, surfaces, light = self.encoder.read(thumbnails.to(self.dtype))
+        extras = {}
+        if self.training:
+            extras = {"projection": self.projector(features.mean((2, 3))), "surfaces": surfaces, "light": light}
         # Half precision is too coarse for colours.
         with torch.autocast(thumbnails.device.type, enabled=False):
-            weights = self.weight_generator(features.to(self.dtype)).flatten(1).float()
-            cast_logit = None
+            features = features.to(self.dtype)
+            weights = self.weight_generator(features).flatten(1).float()
+            cast_logit = judgement = None
+            if self.judge is not None and subject is not None:
+                judgement = self.judge(subject.to(self.dtype), features).float()
             if self.bases.residual:
                 cast_logit, weights = weights[:, 0], weights[:, 1:]
                 if not self.training:  # the weights learn the best guess for every picture, however unsure
-                    weights = weights * self._gate(thumbnails, cast_logit)[:, None]
+                    weights = weights * self._gate(thumbnails, cast_logit, judgement)[:, None]
             fused, lut = self.bases(weights)
-        return WBLUTOutput(lut=lut, weights=weights, fused_lut=fused, cast_logit=cast_logit, projection=projection)
+        return WBLUTOutput(
+            lut=lut, weights=weights, fused_lut=fused, cast_logit=cast_logit, judgement=judgement, **extras
+        )
 
-    def _gate(self, thumbnails: Tensor, cast_logit: Tensor) -> Tensor:
+    def _gate(self, thumbnails: Tensor, cast_logit: Tensor, judgement: Tensor | None) -> Tensor:
         """From 0 for a picture that is greyscale or probably right already, to 1 for one that surely has a cast."""
         low, high = extremes(thumbnails)
         coloured = ((high - low).amax((1, 2, 3)) / _GREYSCALE_CHROMA - 1).clamp(0, 1)
-        start, end = self.config.gate_logits
-        return ((cast_logit - start) / (end - start)).clamp(0, 1) * coloured
+        gate = _ramp(cast_logit, self.config.gate_logits) * coloured
+        return gate if judgement is None else gate * (1 - _ramp(judgement[:, :2].amax(1), self.config.intent_logits))
 
     def forward(self, pixel_values: Tensor, samples: Tensor | None = None) -> WBLUTOutput:
         """Correct (B, 3, H, W) sRGB pictures in 0..1, of any size.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import simplejpeg
 from PIL import Image
 
 from modeling_wblut.thumbnail import make_thumbnail
@@ -19,7 +20,7 @@ class View:
     transpose: bool
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, shape: tuple[int, ...], patch_size: int) -> "View":
+    def draw(cls, rng: np.random.Generator, shape: tuple[int, ...], patch_size: int, least_side: int = 0) -> "View":
         scale, aspect, down, right, mirror, flip, transpose = rng.random(7).tolist()
         height, width = shape[:2]
         if patch_size:
@@ -28,6 +29,7 @@ class View:
             # Close-ups of one surface, such as a wall or skin, teach that not every dominant colour is a cast.
             close_up = scale > 0.92 and min(height, width) > 128
             scale, aspect = 0.25 if close_up else 1 - 0.62 * scale**1.5, 1.4 ** (aspect - 0.5)
+            scale = max(scale, least_side / min(height, width))
             rows, columns = (max(1, min(n, round(n * scale * a))) for n, a in ((height, aspect), (width, 1 / aspect)))
         top, left = int(down * (height - rows + 1)), int(right * (width - columns + 1))
         # The paper flips both ways. Otherwise most pictures stay upright, as the sky's place is a clue.
@@ -35,19 +37,33 @@ class View:
         return cls(slice(top, top + rows), slice(left, left + columns), mirror < 0.5, *turns)
 
     def thumbnail(self, picture: np.ndarray, size: int) -> np.ndarray:
-        crop = picture[self.rows, self.columns][:: -1 if self.upside_down else 1]
-        thumbnail = make_thumbnail(crop, size)
-        if self.mirror:
-            thumbnail = thumbnail.take(np.arange(size)[::-1], axis=1)
-        return np.ascontiguousarray(thumbnail.swapaxes(0, 1)) if self.transpose else thumbnail
+        crop = picture[self.rows, self.columns][:: -1 if self.upside_down else 1, :: -1 if self.mirror else 1]
+        return make_thumbnail(crop.swapaxes(0, 1) if self.transpose else crop, size)
 
 
 def soften(thumbnails: np.ndarray, share: float) -> None:
-    """Blur (N, S, S, 3) in place: each pixel trades `share` of itself with each neighbour."""
+    """Blur (N, S, S, 3) in place: each pixel trades `share` of itself with each neighbour. Below 0, it sharpens."""
     for lines in (thumbnails.swapaxes(0, 1), thumbnails.swapaxes(0, 2)):
         flow = (lines[1:] - lines[:-1]) * np.float32(share)
         lines[:-1] += flow
         lines[1:] -= flow
+
+
+def compress(rng: np.random.Generator, thumbnail: np.ndarray) -> None:
+    """Give a thumbnail, in place, the blocks and the bleeding colour of a small JPEG."""
+    levels = (thumbnail.clip(0, 1) * 255 + 0.5).astype(np.uint8)
+    data = simplejpeg.encode_jpeg(levels, int(rng.integers(70, 98)), colorsubsampling=("444", "420")[rng.integers(2)])
+    np.multiply(simplejpeg.decode_jpeg(data), np.float32(1 / 255), out=thumbnail)
+
+
+def add_border(rng: np.random.Generator, thumbnail: np.ndarray, truth: np.ndarray) -> None:
+    """Paint a print's or a page's margin, which has no cast and no truth, over some of the edges."""
+    colour = rng.choice([rng.uniform(0.88, 1), rng.uniform(0, 0.2), rng.random()]) + rng.normal(0, 0.012, 3)
+    widths = rng.integers(1, len(truth) // 7, 4) if rng.random() < 0.5 else [rng.integers(1, len(truth) // 9)] * 4
+    edges = np.s_[: widths[0]], np.s_[-widths[1] :], np.s_[:, : widths[2]], np.s_[:, -widths[3] :]
+    for edge in edges:
+        if rng.random() < 0.7:
+            thumbnail[edge], truth[edge] = colour, 0
 
 
 class Flaws:
@@ -67,8 +83,11 @@ class Flaws:
         return pictures + self.unevenness[rng.integers(len(self.unevenness))] * (pictures - pictures * pictures)
 
     def spoil(self, rng: np.random.Generator, thumbnail: np.ndarray, truth: np.ndarray) -> None:
-        """Add noise to a thumbnail and, at times, black bars or a black box to it and its truth."""
-        thumbnail += self.noise[rng.integers(len(self.noise))]
+        """Add noise to a thumbnail and, at times, JPEG's flaws, a border, black bars or a black box."""
+        noise = self.noise[rng.integers(len(self.noise))]
+        thumbnail += noise * np.float32(rng.uniform(2, 7)) if rng.random() < 0.08 else noise
+        if rng.random() < 0.15:
+            compress(rng, thumbnail)
         size = len(thumbnail)
         kind = rng.random()
         if kind < 0.25:
@@ -79,3 +98,5 @@ class Flaws:
                 else:
                     bars = picture if kind < 0.21 else picture.swapaxes(0, 1)
                     bars[: height // 2] = bars[size - height // 2 :] = 0
+        elif kind < 0.31:
+            add_border(rng, thumbnail, truth)

@@ -1,4 +1,4 @@
-"""The four losses of Eq. 5, and one for the gate."""
+"""The four losses of Eq. 5, and those of the gate, the judge and the votes."""
 
 import torch
 from torch import Tensor, nn
@@ -6,9 +6,13 @@ from torch.nn import functional as F
 
 from modeling_wblut.color import srgb_to_lab
 from modeling_wblut.evaluation.metrics import MASK_LEVEL
+from modeling_wblut.histogram import halve, log_chroma
+from modeling_wblut.voting import trim_border
 from training.recipe import Recipe
 
 GATE_WEIGHT = 2.0
+_INTENT_WEIGHT, _DOUBT_WEIGHT = 5.0, 0.2
+_SURFACE_WEIGHT, _LIGHT_WEIGHT = 2.0, 8.0
 _ANGLE_WEIGHT = 0.3  # per degree, beside 1 per ΔE
 
 
@@ -26,8 +30,17 @@ def l2_loss(output: Tensor, truth: Tensor) -> Tensor:
     return torch.linalg.vector_norm((output - truth) * _visible(truth)[:, None], dim=(1, 2, 3)).mean()
 
 
+def _mean_where(values: Tensor, mask: Tensor) -> Tensor:
+    """Each picture's mean of (B, ...) values where the mask is 1, or 0 if it is nowhere."""
+    return (values * mask).flatten(1).sum(1) / mask.flatten(1).sum(1).clamp(min=1)
+
+
 def delta_e_loss(output: Tensor, truth: Tensor) -> Tensor:
-    """A smooth stand-in for mean ΔE2000 plus angular error on (B, 3, H, W). Unsquared, it tolerates bad truths."""
+    return colour_errors(output, truth).mean()
+
+
+def colour_errors(output: Tensor, truth: Tensor) -> Tensor:
+    """A smooth stand-in for mean ΔE2000 plus angular error, of each (3, H, W). Unsquared, it tolerates bad truths."""
     visible = _visible(truth)
     output, truth = output.movedim(1, -1), truth.movedim(1, -1)
     (lightness, a, b), (true_lightness, true_a, true_b) = srgb_to_lab(output).unbind(-1), srgb_to_lab(truth).unbind(-1)
@@ -43,13 +56,35 @@ def delta_e_loss(output: Tensor, truth: Tensor) -> Tensor:
     ).sqrt()
     chord = _direction(output) - _direction(truth)
     angle = torch.rad2deg((chord.square().sum(-1) + 1e-7).sqrt())
-    return (((delta_e + _ANGLE_WEIGHT * angle) * visible).sum((1, 2)) / visible.sum((1, 2)).clamp(min=1)).mean()
+    return _mean_where(delta_e + _ANGLE_WEIGHT * angle, visible)
 
 
 def gate_loss(cast_logit: Tensor, pixels: Tensor, truth: Tensor) -> Tensor:
-    """Cross-entropy of "this picture has a cast". One too faint to see counts as none."""
-    has_cast = ((pixels - truth).abs().mean((1, 2, 3)) * 255 / 1.5 - 1 / 2).clamp(0, 1)
-    return GATE_WEIGHT * F.binary_cross_entropy_with_logits(cast_logit, has_cast)
+    """Cross-entropy of "this picture has a cast", where there is a truth. One too faint to see counts as none."""
+    visible = _visible(truth)
+    has_cast = (_mean_where((pixels - truth).abs().mean(1), visible) * 255 / 1.5 - 1 / 2).clamp(0, 1)
+    return GATE_WEIGHT * F.binary_cross_entropy_with_logits(cast_logit, has_cast, visible.flatten(1).amax(1))
+
+
+def judge_loss(judgement: Tensor, left_alone: Tensor, errors: Tensor) -> Tensor:
+    """Cross-entropy of intended colour and of graphics, and a Poisson loss, least at the mean of the errors."""
+    log_error, has_truth = judgement[:, 2], 1 - left_alone.amax(1)
+    doubt = F.poisson_nll_loss(log_error, errors.detach(), reduction="none") * has_truth
+    kinds = F.binary_cross_entropy_with_logits(judgement[:, :2], left_alone * 0.98 + 0.002)
+    return _INTENT_WEIGHT * kinds + _DOUBT_WEIGHT * doubt.mean()
+
+
+def vote_loss(surfaces: Tensor, light: Tensor, thumbnails: Tensor, truths: Tensor) -> Tensor:
+    """How unlikely each cell's true colour is under its Laplace guess, and how far off the voted light is."""
+    shown = _visible(truths)[:, None].expand_as(truths)
+    seen, true, shown = (halve(halve(trim_border(thumbnails, planes))) for planes in (thumbnails, truths, shown))
+    weights = (shown[:, :1] > 0.95) * (true.mean(1, keepdim=True) * 4).clamp(max=1)  # dark cells' chroma is noise
+    true_chroma, log_spread = surfaces.split(2, 1)
+    misses = (true_chroma - log_chroma(true)).abs().mean(1, keepdim=True) / log_spread.exp() + log_spread
+    grayness = weights / (1 + (4 * log_chroma(true)).square().sum(1, keepdim=True))
+    light_misses = ((log_chroma(seen) - log_chroma(true) - light[..., None, None]) * grayness).sum((2, 3))
+    light_misses = light_misses.abs().sum(1) / grayness.sum((1, 2, 3)).clamp(min=1)
+    return (_SURFACE_WEIGHT * _mean_where(misses, weights) + _LIGHT_WEIGHT * light_misses).mean()
 
 
 def triplet_loss(projection: Tensor, margin: float) -> Tensor:
@@ -71,7 +106,7 @@ def monotonicity_loss(luts: Tensor) -> Tensor:
 
 
 def compute_losses(model: nn.Module, batch: dict[str, Tensor], recipe: Recipe, progress: float) -> dict[str, Tensor]:
-    """Each term of Eq. 5 with its weight, for a batch from `collate`. `progress` runs from 0 to 1 over training."""
+    """Each term of Eq. 5 with its weight, for a batch from `unpack`. `progress` runs from 0 to 1 over training."""
     thumbnails, truths = batch["thumbnails"], batch["truths"]
     triplet_weight = recipe.triplet_weight if progress < 0.5 else recipe.late_triplet_weight
     supervised = len(thumbnails) if recipe.supervise_triplet else len(thumbnails) // 3
@@ -83,10 +118,11 @@ def compute_losses(model: nn.Module, batch: dict[str, Tensor], recipe: Recipe, p
         samples, truths = (pixels.flatten(2)[:, :, None, chosen] for pixels in (thumbnails, truths))
 
     output = model(thumbnails, samples)
-    pixel_loss = delta_e_loss if recipe.pixel_loss == "delta_e" else l2_loss
+    results, wanted = output["reconstruction"][:supervised], truths[:supervised]
+    errors = colour_errors(results, wanted)
     luts = output["fused_lut"][:supervised]
     losses = {
-        "pixel": pixel_loss(output["reconstruction"][:supervised], truths[:supervised]),
+        "pixel": errors.mean() if recipe.pixel_loss == "delta_e" else l2_loss(results, wanted),
         # Without the triplet loss the projector still needs a gradient, or distributed training waits for one.
         "triplet": triplet_weight * triplet_loss(output["projection"], recipe.triplet_margin)
         if triplet_weight
@@ -95,5 +131,8 @@ def compute_losses(model: nn.Module, batch: dict[str, Tensor], recipe: Recipe, p
         "monotonicity": recipe.monotonicity_weight * monotonicity_loss(luts),
     }
     if "cast_logit" in output:
-        losses["gate"] = gate_loss(output["cast_logit"][:supervised], samples[:supervised], truths[:supervised])
+        losses["gate"] = gate_loss(output["cast_logit"][:supervised], samples[:supervised], wanted)
+    if "judgement" in output:
+        losses["judge"] = judge_loss(output["judgement"][:supervised], batch["left_alone"][:supervised], errors)
+        losses["vote"] = vote_loss(output["surfaces"], output["light"], thumbnails, batch["truths"][: len(thumbnails)])
     return losses

@@ -48,6 +48,8 @@ def build_optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
         share = _BASES_RATE_SHARE if recipe.optimizer == "muon" and name.startswith("bases.") else 1.0
         is_matrix = name.endswith("weight") and parameter.ndim > 1
         orthogonal = recipe.optimizer == "muon" and is_matrix and len(parameter) > 20 and parameter[0].numel() > 27
+        if name.startswith("encoder.backbone."):  # pretrained: small steps, or it forgets what things are
+            share, orthogonal = recipe.backbone_rate, False
         groups.setdefault((share, is_matrix, orthogonal), []).append(parameter)
     return Muon(
         {"params": group, "share": share, "weight_decay": recipe.weight_decay * is_matrix, "orthogonal": orthogonal}

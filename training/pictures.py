@@ -1,23 +1,27 @@
 """The training pictures, decoded once into a memory-mapped `datasets` table, and split by scene."""
 
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from datasets import Dataset, Features, Value, concatenate_datasets
 from datasets.exceptions import DatasetGenerationError
+from datasets.fingerprint import Hasher
 
 from modeling_wblut import WBLUTModel
 from modeling_wblut.errors import WBLUTError, naming
 from modeling_wblut.evaluation.pairs import Pair, find_pairs, find_photos
 from modeling_wblut.media.photo import open_photo
-from modeling_wblut.methods import load_checkpoint
+from training.graphics import draw_graphic
+from training.initialize import load_model
 from training.recipe import Recipe
+from training.truths import make_truths, open_gate
 
 # `input` is empty for a correct photo, whose casts the simulator makes. `scene` is a checksum of the truth, so that
-# copies of one scene under several names land on one side of the split. `rebalanced` is the truth after a teacher.
+# copies of one scene under several names land on one side of the split. `rebalanced` is a better truth, made here.
 FEATURES = Features(
     scene=Value("int64"),
     height=Value("int32"),
@@ -26,41 +30,70 @@ FEATURES = Features(
     input=Value("large_binary"),
     rebalanced=Value("large_binary"),
 )
-_TEACHER_STRENGTH = 0.5  # the teacher errs too, so a truth goes only part of the way
-_OPEN_GATE = [-1001.0, -1000.0]  # these photos look right, so a gate would leave most of them as they are
+LEFT_ALONE = {"intended": 0.03, "graphics": 0.035}  # kinds without a truth, and their share of a balanced draw
+_SMALL_FOLDER = 400
 
 
-def _row(
-    scene: int, truth: np.ndarray, cast: np.ndarray | None = None, rebalanced: np.ndarray | None = None
-) -> dict[str, Any]:
-    pictures = {"truth": truth, "input": cast, "rebalanced": rebalanced}
-    pixels = {column: b"" if picture is None else picture.tobytes() for column, picture in pictures.items()}
+def _row(truth: np.ndarray, cast: np.ndarray | None = None, scene: int | None = None) -> dict[str, Any]:
+    pixels = {"truth": truth.tobytes(), "input": b"" if cast is None else cast.tobytes(), "rebalanced": b""}
+    scene = zlib.crc32(pixels["truth"]) if scene is None else scene
     return {"scene": scene, "height": truth.shape[0], "width": truth.shape[1], **pixels}
 
 
-def _decode(
-    items: tuple[Path | Pair, ...], load_size: int, teacher: WBLUTModel | None, versions: int
-) -> Iterator[dict[str, Any]]:
+def _read(item: Path | Pair, load_size: int) -> dict[str, Any]:
+    with naming(path := item.truth if isinstance(item, Pair) else item):
+        truth = open_photo(path).preview(load_size)
+    if not isinstance(item, Pair):
+        return _row(truth)
+    with naming(item.input):
+        photo = open_photo(item.input)
+        cast, aligned = item.align(photo.preview(load_size), truth, photo.size)
+    return _row(aligned, cast, zlib.crc32(truth.tobytes()))
+
+
+def _draw(material: Path, load_size: int) -> dict[str, Any]:
+    with naming(material):
+        photo = open_photo(material).preview(load_size)
+    return _row(draw_graphic(np.random.default_rng(zlib.crc32(photo)), photo))
+
+
+def _decode(items: list[Any], make_row: Callable, load_size: int, versions: int) -> Iterator[dict[str, Any]]:
     """`versions` only enters the cache's fingerprint, so that edited files are read again."""
-    for item in items:
-        with naming(path := item.truth if isinstance(item, Pair) else item):
-            truth = open_photo(path).preview(load_size)
-        scene, cast = zlib.crc32(truth.tobytes()), None
-        if isinstance(item, Pair):
-            with naming(item.input):
-                photo = open_photo(item.input)
-                cast, truth = item.align(photo.preview(load_size), truth, photo.size)
-        yield _row(scene, truth, cast, teacher.correct(truth, _TEACHER_STRENGTH) if teacher else None)
+    return (make_row(item, load_size) for item in items)
 
 
-def _load(items: list[Path] | list[Pair], load_size: int, teacher: WBLUTModel | None) -> Dataset:
+def _workers(recipe: Recipe, count: int) -> int | None:
+    return min(recipe.num_workers, count // 256) or None
+
+
+def _load(items: list[Any], make_row: Callable, recipe: Recipe) -> Dataset:
     files = [path for item in items for path in ((item.input, item.truth) if isinstance(item, Pair) else (item,))]
     versions = zlib.crc32(repr([(path.stat().st_mtime_ns, path.stat().st_size) for path in files]).encode())
-    arguments = {"items": tuple(items), "load_size": load_size, "teacher": teacher, "versions": versions}
+    arguments = {"items": items, "make_row": make_row, "load_size": recipe.load_size, "versions": versions}
+    workers = _workers(recipe, len(items))
     try:
-        return Dataset.from_generator(_decode, FEATURES, gen_kwargs=arguments, writer_batch_size=64)
+        return Dataset.from_generator(_decode, FEATURES, gen_kwargs=arguments, writer_batch_size=64, num_proc=workers)
     except DatasetGenerationError as error:
         raise error.__cause__ or error from None
+
+
+def _rebalance(photos: Dataset, teacher: WBLUTModel | None, has_cast: bool, recipe: Recipe) -> Dataset:
+    settle = recipe.settle_whites
+
+    def add_truths(pixels: list[bytes], heights: list[int]) -> dict[str, list[bytes]]:
+        given = [np.frombuffer(one, np.uint8).reshape(rows, -1, 3) for one, rows in zip(pixels, heights, strict=True)]
+        return {"rebalanced": [truth.tobytes() for truth in make_truths(given, teacher, has_cast, settle)]}
+
+    weights = [] if teacher is None else [zlib.crc32(p.detach().cpu().numpy().tobytes()) for p in teacher.parameters()]
+    fingerprint = Hasher.hash([photos._fingerprint, weights, has_cast, settle])
+    return photos.map(
+        add_truths,
+        batched=True,
+        batch_size=256,
+        input_columns=["truth", "height"],
+        new_fingerprint=fingerprint,
+        num_proc=None if teacher else _workers(recipe, len(photos)),  # a teacher may be on a GPU
+    )
 
 
 def _synthetic(count: int) -> Dataset:
@@ -68,34 +101,54 @@ def _synthetic(count: int) -> Dataset:
     rng = np.random.default_rng(0)
     patches = rng.uniform(30, 220, (count, 8, 8, 1)) * np.exp(rng.normal(0, 0.15, (count, 8, 8, 3)))
     pictures = patches.clip(0, 255).astype(np.uint8).repeat(8, 1).repeat(8, 2)
-    return Dataset.from_list([_row(zlib.crc32(picture), picture) for picture in pictures], FEATURES)
+    return Dataset.from_list([_row(picture) for picture in pictures], FEATURES)
+
+
+def _weights(kinds: np.ndarray, folders: list[str]) -> np.ndarray:
+    """How often a balanced draw takes each row. Large folders count by the root of their size."""
+    sizes = Counter(folders)
+    weights = np.array([max(sizes[folder], _SMALL_FOLDER) ** -0.5 for folder in folders])
+    weights /= weights[~np.isin(kinds, list(LEFT_ALONE))].sum()
+    for kind, share in LEFT_ALONE.items():
+        weights[kinds == kind] = share / max(1, (kinds == kind).sum())
+    return weights
 
 
 class Pictures:
     """All sources of a recipe. `training` and `validation` hold row numbers, and share no scene."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, device: Any = "cpu") -> None:
         # Every source is listed before any is decoded, so that a mistake shows at once.
-        found: list[tuple[str, Any]] = [
-            (kind, find_pairs(source) if kind == "pairs" else find_photos(Path(source).resolve()))
-            for kind in ("photos", "neutral", "pairs")
+        found: list[tuple[str, Any, Callable]] = [
+            (kind, find_pairs(source) if kind == "pairs" else find_photos(Path(source).resolve()), _read)
+            for kind in ("photos", "neutral", "pairs", "casts", *LEFT_ALONE)
             for source in getattr(recipe, kind)
         ]
-        teacher = None
-        if recipe.teacher:
-            teacher = load_checkpoint(recipe.teacher)
-            teacher.config.gate_logits = _OPEN_GATE
-        parts = [(kind, _load(items, recipe.load_size, teacher if kind == "photos" else None)) for kind, items in found]
+        material = [path for kind, paths, _ in found if kind == "photos" for path in paths]
+        if count := min(recipe.drawn_graphics, len(material)):
+            found.append(("graphics", [material[n * len(material) // count] for n in range(count)], _draw))
+        teacher = open_gate(load_model(recipe.teacher)).to(device) if recipe.teacher else None
+        rebalanced_kinds = ["photos", "casts"] if teacher or recipe.settle_whites else []
+        parts, folders = [], []
+        for kind, items, make_row in found:
+            part = _load(items, make_row, recipe)
+            if kind in rebalanced_kinds:
+                part = _rebalance(part, teacher, kind == "casts", recipe)
+            parts.append((kind, part))
+            folders += [(item.input if isinstance(item, Pair) else item).parent.name for item in items]
         if recipe.synthetic_photos:
             parts.append(("neutral", _synthetic(recipe.synthetic_photos)))
+            folders += [""] * recipe.synthetic_photos
         self.dataset = concatenate_datasets([part for _, part in parts])
         self.kinds = np.concatenate([[kind] * len(part) for kind, part in parts])
+        self.weights = _weights(self.kinds, folders) if recipe.balance else None
 
         table = self.dataset.data
         self.scenes = table["scene"].to_numpy()
-        self._shapes = list(zip(table["height"].to_pylist(), table["width"].to_pylist(), strict=True))
+        self.shapes = list(zip(table["height"].to_pylist(), table["width"].to_pylist(), strict=True))
         self.paired = self.kinds == "pairs"
-        self.rebalanced = (self.kinds == "photos") & bool(teacher)
+        self.rebalanced = np.isin(self.kinds, rebalanced_kinds)
+        self.left_alone = np.isin(self.kinds, list(LEFT_ALONE))
 
         scenes = np.unique(self.scenes)
         if len(scenes) < 3:
@@ -107,8 +160,16 @@ class Pictures:
         if recipe.max_pairs:
             pairs = np.random.default_rng(recipe.seed).permutation(self.training[self.paired[self.training]])
             self.training = np.setdiff1d(self.training, pairs[recipe.max_pairs :])
+        if len(np.unique(self.scenes[self.training[~self.left_alone[self.training]]])) < 2:
+            raise WBLUTError("training needs at least 2 different scenes with a truth")
+
+    def draw(self, rng: np.random.Generator, rows: np.ndarray, count: int) -> np.ndarray:
+        """`count` of `rows`: in a shuffled order, or by their weights."""
+        if self.weights is None:
+            return np.resize(rng.permutation(rows), count)
+        return rng.choice(rows, count, p=self.weights[rows] / self.weights[rows].sum())
 
     def read(self, row: int, column: str) -> Any:
         """A row's picture as a uint8 HWC view of the table, or None if it has none in that column."""
         pixels = np.frombuffer(self.dataset.data[column][row].as_buffer(), np.uint8)
-        return pixels.reshape(*self._shapes[row], 3) if pixels.size else None
+        return pixels.reshape(*self.shapes[row], 3) if pixels.size else None

@@ -25,7 +25,7 @@ from training.optimizer import build_optimizer, set_learning_rate
 from training.pictures import Pictures
 from training.recipe import Recipe, parse_recipe
 from training.simulator import Simulator
-from training.triplets import Triplets, collate
+from training.triplets import Triplets, collate, unpack
 from training.validation import Validation
 
 
@@ -41,12 +41,13 @@ def batches(accelerator: Accelerator, triplets: Triplets, length: int, first: in
         pin_memory=accelerator.device.type == "cuda",
         generator=torch.Generator(),  # leaves the global generator as a checkpoint restored it
     )
-    return (send_to_device(batch, accelerator.device, non_blocking=True) for batch in loader)
+    return (unpack(send_to_device(batch, accelerator.device, non_blocking=True)) for batch in loader)
 
 
 def selection_score(scores: dict[str, float]) -> float:
     """What "best on validation" minimises. Harm to correct photos counts, or a bolder model would always win."""
-    return scores["cast_delta_e"] + scores["correct_delta_e"] / 4
+    shares = {"cast": 1, "real": 1, "correct": 1 / 4, "intended": 1 / 8, "graphics": 1 / 8}
+    return sum(share * scores.get(f"{group}_delta_e", 0) for group, share in shares.items())
 
 
 def train(recipe: Recipe) -> dict[str, float]:
@@ -60,8 +61,8 @@ def train(recipe: Recipe) -> dict[str, float]:
         project_dir=folder,
     )
     with accelerator.main_process_first():
-        pictures = Pictures(recipe)
-    simulator = Simulator(recipe.cast_count, recipe.seed, recipe.warmth)
+        pictures = Pictures(recipe, accelerator.device)
+    simulator = Simulator(recipe.cast_count, recipe.seed, recipe.warmth, recipe.everyday_share)
     set_seed(recipe.seed)
     model = build_model(recipe, simulator).train()
     set_seed(recipe.seed, device_specific=True)

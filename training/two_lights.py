@@ -9,8 +9,8 @@ from modeling_wblut import apply_lut
 from modeling_wblut.color import linear_to_srgb, srgb_to_linear
 from modeling_wblut.histogram import extremes
 from modeling_wblut.luts import shift_light, shift_of
+from training.camera import LUT_SIZE, PRESET_KELVINS
 from training.rooms import draw_rooms, uniform
-from training.simulator import LUT_SIZE, PRESET_KELVINS
 from training.triplets import Triplets
 
 _ONE_LIGHT_SHARE = 0.3

@@ -1,8 +1,18 @@
 # The recipe of the shipped weights; model_card.md names their data. Fields left out have the defaults of --help.
-#   accelerate launch training/train.py --photos EVERYDAY_PHOTOS --teacher TEACHER
-warmth: 14
-cast_count: 8192
-epochs: 170
+load_size: 320
+drawn_graphics: 4000
+balance: true
+settle_whites: true
+cast_count: 6144
+everyday_share: 0.5
+warmth: 8
+uncast_share: 0.15
+
+encoder: voting
+thumbnail_size: 112
+num_luts: 24
+
+epochs: 60
 learning_rate: 0.003
 weight_decay: 0.1
 mixed_precision: bf16
