@@ -84,7 +84,7 @@ def lookup(inputs: Inputs) -> None:
     def rows() -> Rows:
         tensor, mixed = torch.tensor(array).permute(2, 0, 1).contiguous(), np.asarray(Image.open(inputs.mixed_jpeg))
         require_same_picture(apply_lut(array, lut), np.asarray(with_pillow(photo, lut)))
-        local = examine_one(model, ImageInMemory(mixed), Controls(), local=True).correction
+        local = examine_one(model, ImageInMemory(mixed), Controls(local=True)).grade
         seen = "two lights" if local.is_local else "but the model saw one light"
         cases: dict[str, Call] = {
             "`model.correct`, uint8 array": partial(model.correct, array),

@@ -5,25 +5,22 @@ python -m benchmarks.classical_photos DATASET... [--correction NAME]
 
 import argparse
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import print_table
-from modeling_wblut.batch.recipe import Estimate
+from modeling_wblut import evaluate
 from modeling_wblut.classical import CORRECTIONS, METHODS
 from modeling_wblut.classical.method import ClassicalMethod
-from modeling_wblut.controls import Controls
-from modeling_wblut.evaluation.pairs import Pair, find_pairs
-from modeling_wblut.evaluation.scoring import score_pair, summarize
-from modeling_wblut.kernels.pool import map_ordered
-from modeling_wblut.methods import load_method
+from modeling_wblut.methods import MethodSource
 
 
-def rows(sets: list[list[Pair]], correction: str) -> Iterator[list[str]]:
-    estimates = {"uncorrected": Estimate(load_method(), Controls(strength=0))}
-    estimates |= {name: Estimate(ClassicalMethod(name, correction), Controls()) for name in METHODS}
-    for name, estimate in (estimates | {"wblut": Estimate(load_method(), Controls())}).items():
-        summaries = (summarize(list(map_ordered(partial(score_pair, estimate=estimate), pairs))) for pairs in sets)
+def rows(datasets: list[str], correction: str) -> Iterator[list[str]]:
+    runs: dict[str, tuple[MethodSource, float]] = {
+        "uncorrected": ("wblut", 0),
+        **{name: (ClassicalMethod(name, correction), 1) for name in METHODS},
+    }
+    for name, (method, strength) in (runs | {"wblut": ("wblut", 1)}).items():
+        summaries = (evaluate(dataset, method, strength=strength).summary for dataset in datasets)
         yield [name, *(f"{summary['delta_e']['mean']:.2f} / {summary['angle']['mean']:.2f}" for summary in summaries)]
 
 
@@ -33,4 +30,4 @@ if __name__ == "__main__":
     parser.add_argument("--correction", choices=CORRECTIONS, default=CORRECTIONS[0])
     arguments = parser.parse_args()
     header = ["Method", *(Path(dataset).name for dataset in arguments.datasets)]
-    print_table(header, rows([find_pairs(dataset) for dataset in arguments.datasets], arguments.correction))
+    print_table(header, rows(arguments.datasets, arguments.correction))

@@ -16,7 +16,7 @@ from PIL import Image
 from modeling_wblut.batch.recipe import Estimate
 from modeling_wblut.classical.method import ClassicalMethod
 from modeling_wblut.controls import Controls
-from modeling_wblut.estimation import estimate_luts, take_samples
+from modeling_wblut.estimation import examine_one
 from modeling_wblut.evaluation.metrics import angular_error
 from modeling_wblut.evaluation.pairs import Pair
 from modeling_wblut.evaluation.scoring import score_pair
@@ -60,7 +60,7 @@ def formats(inputs: Inputs) -> None:
 
 def classical(inputs: Inputs) -> None:
     def estimate(method: ClassicalMethod, path: Path) -> np.ndarray:
-        return estimate_luts(method, [take_samples(method, open_photo(path))])[0]
+        return examine_one(method, open_photo(path), Controls()).lut
 
     def row(coding: str, path: Path) -> list[str]:
         names = [*_TWINS, *_TWINS.values()]
@@ -87,9 +87,13 @@ def evaluation(inputs: Inputs) -> None:
         pair, picture = Pair(inputs.scratch / "input.jpg", inputs.scratch / "truth.jpg"), inputs.resized(pixels)
         picture.save(pair.input, quality=90)
         picture.point(lambda level: 0.9 * level).save(pair.truth, quality=90)
-        return duel(case, partial(score_pair, pair, estimate), "scikit-image: ΔE2000 alone", partial(plainly, pair))
+        return duel(
+            case,
+            partial(score_pair, pair, load_method(), Controls()),
+            "scikit-image: ΔE2000 alone",
+            partial(plainly, pair),
+        )
 
-    estimate = Estimate(load_method(), Controls())
     with cores(1):
         print_table(["`wblut evaluate`, a pair on 1 core", *VERSUS], (row(f"{n} MP", n * 1e6) for n in (0.1, 2)))
 

@@ -74,7 +74,11 @@ def lab_to_srgb(lab: Colors) -> Colors:
 
 
 def identity_lut(size: int) -> np.ndarray:
-    """The (size, size, size, 3) float32 LUT that changes nothing: RGB values, indexed [blue, green, red]."""
+    """The (size, size, size, 3) float32 LUT that changes nothing: RGB values, indexed [blue, green, red].
+
+    >>> identity_lut(2)[0, 0, 1].tolist()
+    [1.0, 0.0, 0.0]
+    """
     levels = np.linspace(0, 1, size, dtype=np.float32)
     blue, green, red = np.meshgrid(levels, levels, levels, indexing="ij")
     return np.stack([red, green, blue], axis=-1)

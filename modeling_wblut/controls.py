@@ -1,42 +1,41 @@
-"""The user's changes to a method's correction."""
+"""The user's controls. Each is declared here alone: the command's options and the demo's sliders are made from this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any
 
-import numpy as np
 
-from .errors import WBLUTError
-from .luts import Grade, neutralizing_shift, scale_strength, shift_white
-from .thumbnail import Picture
-
-CONTROL_RANGES = {"strength": (0, 2), "temperature": (-100, 100), "tint": (-100, 100)}
+def _control(default: object, help: str, metavar: str = "", limits: tuple[int, int] | None = None) -> Any:
+    return field(default=default, metadata={"help": help, "metavar": metavar, "limits": limits})
 
 
 @dataclass(frozen=True)
 class Controls:
-    """They apply in this order: gray, strength, temperature and tint."""
+    """One picture's controls. They act in this order: local, gray, strength, temperature and tint.
 
-    strength: float = 1.0
-    temperature: float = 0.0
-    tint: float = 0.0
-    gray: tuple[int, int] | None = None
+    Args:
+        strength: 0 (no correction) to 2.
+        temperature: -100 to 100 mireds on top of the correction; positive is warmer.
+        tint: -100 to 100; positive is more magenta.
+        gray: the (x, y) pixel of a spot that is neutral, from the top left as shown.
+        local: correct each part of the picture for its own light.
+
+    >>> Controls(tint=200)
+    Traceback (most recent call last):
+    ValueError: tint must be from -100 to 100, not 200
+    """
+
+    strength: float = _control(1.0, "0 (no correction) to 2 (default: 1)", "S", (0, 2))
+    temperature: float = _control(0.0, "-100 (cooler) to 100 mireds (warmer)", "T", (-100, 100))
+    tint: float = _control(0.0, "-100 (greener) to 100 (more magenta)", "T", (-100, 100))
+    gray: tuple[int, int] | None = _control(None, "a neutral spot, in pixels from the top left as shown", "X,Y")
+    local: bool = _control(False, "for mixed light: correct each part for its own light")
 
     def __post_init__(self) -> None:
         for name, (low, high) in CONTROL_RANGES.items():
             if not low <= getattr(self, name) <= high:
                 raise ValueError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
 
-    def anchor(self, grade: Grade, picture: Picture) -> Grade:
-        """Make the gray spot of the picture that the grade was estimated from neutral."""
-        if self.gray is None:
-            return grade
-        (x, y), (width, height) = self.gray, picture.size
-        if not (0 <= x < width and 0 <= y < height):
-            raise WBLUTError(f"the gray spot {x},{y} is outside the {width}×{height} picture")
-        spot = np.asarray(picture.color_at(int(x), int(y)))
-        shift = neutralizing_shift(grade.lut_at(spot, int(x), int(y), picture.size), spot)
-        return grade.changed(lambda lut: shift_white(lut, *shift))
 
-    def finish(self, grade: Grade) -> Grade:
-        """Apply the controls that need no picture."""
-        grade = grade if self.strength else grade.overall
-        return grade.changed(lambda lut: shift_white(scale_strength(lut, self.strength), self.temperature, self.tint))
+CONTROL_RANGES: dict[str, tuple[int, int]] = {
+    control.name: control.metadata["limits"] for control in fields(Controls) if control.metadata["limits"]
+}

@@ -8,6 +8,10 @@ class WBLUTError(Exception):
     """Something the user can put right. The message names the cause in one line."""
 
 
+class UsageError(WBLUTError):
+    """A job that makes no sense as asked. Nothing has been written."""
+
+
 class MissingExtraError(WBLUTError, ImportError):
     """An optional feature was used without its dependencies."""
 

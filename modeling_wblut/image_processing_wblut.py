@@ -1,12 +1,14 @@
 """The image processor: images to the model's thumbnails, and its LUTs back onto the full-size images."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from transformers.image_processing_utils import BaseImageProcessor, BatchFeature
+from transformers.utils import ModelOutput
 
-from .images import as_batch, is_tensor, peak_of, to_pixels
+from .images import Image, as_batch, is_tensor, peak_of, to_pixels
 from .lookup import apply_lut
 from .thumbnail import make_thumbnail
 
@@ -16,13 +18,18 @@ class WBLUTImageProcessor(BaseImageProcessor):
 
     Args:
         thumbnail_size: Side of the square thumbnails; the model's `config.thumbnail_size`.
+
+    >>> WBLUTImageProcessor(64)(Image.open("photo.jpg")).pixel_values.shape
+    torch.Size([1, 3, 64, 64])
     """
 
     def __init__(self, thumbnail_size: int = 64, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.thumbnail_size = thumbnail_size
 
-    def preprocess(self, images: Any, return_tensors: str | None = "pt", do_resize: bool = True) -> BatchFeature:
+    def preprocess(
+        self, images: "Image | Sequence[Image]", return_tensors: str | None = "pt", do_resize: bool = True
+    ) -> BatchFeature:
         """`pixel_values`: (B, 3, S, S) float32 in 0..1. With `do_resize=False`, images of one size stay that size."""
         frames = _frames(images)
         if do_resize:
@@ -33,12 +40,12 @@ class WBLUTImageProcessor(BaseImageProcessor):
             raise ValueError(f"a batch needs images of one size, not {sorted(sizes)}" if sizes else "got no images")
         return BatchFeature({"pixel_values": np.ascontiguousarray(np.stack(values))}, tensor_type=return_tensors)
 
-    def post_process_white_balance(self, outputs: Any, images: Any) -> list[Any]:
+    def post_process_white_balance(self, outputs: ModelOutput, images: "Image | Sequence[Image]") -> list[Image]:
         """The images that `outputs` were made from, each corrected at its full size and in its own kind and type."""
         frames = _frames(images)
-        if len(frames) != len(outputs.lut):
-            raise ValueError(f"got {len(outputs.lut)} LUTs for {len(frames)} image(s)")
-        return [apply_lut(frame, lut) for frame, lut in zip(frames, outputs.lut, strict=True)]
+        if len(frames) != len(outputs["lut"]):
+            raise ValueError(f"got {len(outputs['lut'])} LUTs for {len(frames)} image(s)")
+        return [apply_lut(frame, lut) for frame, lut in zip(frames, outputs["lut"], strict=True)]
 
 
 def _frames(images: Any) -> list[Any]:

@@ -1,11 +1,19 @@
 """PIL images, arrays and tensors as pixels, and back. Pillow and torch are imported only when they are in use."""
 
 import sys
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
 from .color import LUMA
+
+if TYPE_CHECKING:
+    import PIL.Image
+    from torch import Tensor
+
+Image: TypeAlias = "PIL.Image.Image | np.ndarray | Tensor"
+Images = TypeVar("Images", bound="Image | Sequence[Image]")  # what goes in is the kind that comes out
 
 MAX_LUT_SIZE = 512  # the kernels count a table's floats in 32 bits
 _WHITES = {"uint8": 255, "uint16": 65535, "float16": 1, "bfloat16": 1, "float32": 1, "float64": 1}
@@ -14,7 +22,7 @@ _DEEP_GRAY_MODES = ("I", "I;16", "I;16L", "I;16B", "I;16N", "F")
 _STRIP_PIXELS = 1 << 16
 
 
-def is_tensor(value: Any) -> bool:
+def is_tensor(value: object) -> TypeGuard["Tensor"]:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
@@ -77,12 +85,12 @@ def _pil_to_pixels(image: Any) -> np.ndarray:
 
 
 def _pixels_to_pil(pixels: np.ndarray, like: Any) -> Any:
-    from PIL import Image
+    import PIL.Image
 
     if like.mode in ("P", "PA"):
         return _recolor_palette(pixels, like)
     if like.mode in ("RGB", "RGBA") and pixels.shape[2] == len(like.mode):
-        return Image.fromarray(pixels)
+        return PIL.Image.fromarray(pixels)
 
     original = np.asarray(like)
     if like.mode in _DEEP_GRAY_MODES:
@@ -91,9 +99,9 @@ def _pixels_to_pil(pixels: np.ndarray, like: Any) -> Any:
     elif like.mode == "CMYK":
         values = _separate(pixels, original[..., 3:])
     else:
-        image = Image.fromarray(pixels)
+        image = PIL.Image.fromarray(pixels)
         values = np.array(
-            (image.convert("LA") if like.mode == "La" else image).convert(like.mode, dither=Image.Dither.NONE)
+            (image.convert("LA") if like.mode == "La" else image).convert(like.mode, dither=PIL.Image.Dither.NONE)
         )
 
     kept = (pixels == _pil_to_pixels(like)).all(2)  # the way through RGB and back rounds
@@ -103,7 +111,9 @@ def _pixels_to_pil(pixels: np.ndarray, like: Any) -> Any:
         kept |= np.atleast_3d(original == key).all(2)
         values[np.atleast_3d(values == key).all(2)] ^= 1
     values[kept] = original[kept]
-    return Image.fromarray(values) if like.mode == "1" else Image.frombytes(like.mode, like.size, values.tobytes())
+    return (
+        PIL.Image.fromarray(values) if like.mode == "1" else PIL.Image.frombytes(like.mode, like.size, values.tobytes())
+    )
 
 
 def _recolor_palette(pixels: np.ndarray, like: Any) -> Any:

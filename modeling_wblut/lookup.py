@@ -1,10 +1,14 @@
 """Apply a 3D LUT to an image of any kind."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .images import MAX_LUT_SIZE, as_batch, from_pixels, is_tensor, to_pixels
+from .images import MAX_LUT_SIZE, Images, as_batch, from_pixels, is_tensor, to_pixels
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
 
 try:
     from modeling_wblut.kernels import cpu
@@ -12,7 +16,7 @@ except ImportError:  # Hub remote code, without the package
     cpu = None  # type: ignore[assignment]
 
 
-def apply_lut(image: Any, lut: Any, *, out: np.ndarray | None = None) -> Any:
+def apply_lut(image: Images, lut: "np.ndarray | Tensor", *, out: np.ndarray | None = None) -> Images:
     """Look up every pixel in a LUT, with trilinear interpolation. The same kind, type and size comes back.
 
     Alpha is untouched. Floats outside 0..1 are clamped for indexing, and NaN counts as 0. On tensors the result is
@@ -23,7 +27,31 @@ def apply_lut(image: Any, lut: Any, *, out: np.ndarray | None = None) -> Any:
             RGB or RGBA; uint8, uint16, or float in 0..1.
         lut: (M, M, M, 3) float RGB, indexed [blue, green, red]; or (B, M, M, M, 3), one for each item of a batch.
         out: for an array, an array of the same shape and type to write into. It may be `image`.
+
+    Returns:
+        The graded image or images.
+
+    >>> negative = 1 - wb.identity_lut(2)
+    >>> apply_lut(np.array([[[0, 100, 255]]], np.uint8), negative).tolist()
+    [[[255, 155, 0]]]
     """
+    return _apply(image, lut, out)
+
+
+def describe_backend(device: "str | torch.device" = "cpu") -> str:
+    """One line on which lookup serves a device ("cpu", "cuda:1", ...), and why. It loads a GPU's kernel.
+
+    >>> describe_backend("cpu").startswith("Numba kernels")
+    True
+    """
+    if str(device) == "cpu":
+        return "PyTorch reference: the wblut package or Numba is not installed" if cpu is None else cpu.describe()
+    from .lookup_torch import operators
+
+    return "PyTorch reference: the wblut package is not installed" if operators is None else operators.describe(device)
+
+
+def _apply(image: Any, lut: Any, out: np.ndarray | None) -> Any:
     if out is not None and not isinstance(image, np.ndarray):
         raise TypeError("out is for a NumPy image only")
     if isinstance(image, list | tuple):
@@ -47,15 +75,6 @@ def apply_lut(image: Any, lut: Any, *, out: np.ndarray | None = None) -> Any:
     if result is not out:
         out[...] = result
     return out
-
-
-def describe_backend(device: Any = "cpu") -> str:
-    """One line on which lookup serves a device ("cpu", "cuda:1", ...), and why. It loads a GPU's kernel."""
-    if str(device) == "cpu":
-        return "PyTorch reference: the wblut package or Numba is not installed" if cpu is None else cpu.describe()
-    from .lookup_torch import operators
-
-    return "PyTorch reference: the wblut package is not installed" if operators is None else operators.describe(device)
 
 
 def _as_luts(lut: Any, batch_size: int) -> Any:

@@ -279,6 +279,6 @@ def _evaluate(grid: np.ndarray, guides: Colors, top: int, height: int) -> Colors
     """The grid's affine functions on (rows, W, 3) guide values, which are a picture's rows from `top` on."""
     rows, width = guides.shape[:2]
     along_rows = _along_rows(grid, height, top, rows).transpose(2, 0, 1)
-    along_rows = guides.new_tensor(along_rows) if is_tensor(guides) else along_rows.astype(guides.dtype)
-    factors = transform(along_rows, _shares(grid.shape[1], width, 0, width))
+    like_guides: Any = guides.new_tensor(along_rows) if is_tensor(guides) else along_rows.astype(guides.dtype)
+    factors = transform(like_guides, _shares(grid.shape[1], width, 0, width))
     return factors[3] + sum(factors[channel] * guides[..., channel] for channel in range(3))

@@ -1,12 +1,13 @@
 """The methods that a user can name, each loaded with no more than it needs."""
 
 import os
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .classical import METHODS
 from .errors import WBLUTError
 from .estimation import Abilities, Method
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from .modeling_wblut import WBLUTModel
 
 DEFAULT_CHECKPOINT = str(Path(__file__).parent / "pretrained")
+
+MethodSource = Method | str | os.PathLike[str] | None
 
 
 class OnnxMethod:
@@ -49,27 +52,47 @@ def _run(session: Any, thumbnails: np.ndarray) -> list[np.ndarray]:
 
 
 def load_method(
-    model: str | None = None,
+    method: MethodSource = None,
+    *,
     device: str | None = None,
-    method: str = "wblut",
     correction: str | None = None,
-    statistics: Path | None = None,
+    statistics: str | os.PathLike[str] | None = None,
 ) -> Method:
-    """The shipped model, the checkpoint folder or Hub id `model`, or the `ClassicalMethod` named `method`.
+    """Load a method, to use for many pictures. Only a checkpoint or a `device` needs torch.
 
-    Only `model` and `device` need torch.
+    Args:
+        method: None or "wblut" for the shipped model, a classical method's name such as "grw", or a checkpoint's
+            folder or Hub id. A method object comes back as it is.
+        device: run a model with PyTorch on this device, such as "cuda".
+        correction: a classical method's formula: "diagonal" (the default), "diagonal-ycbcr" or "shift".
+        statistics: for cor, gmap and nn, a file from `wblut fit`.
+
+    Returns:
+        What the functions here take as `method`.
+
+    >>> load_method("grw", correction="shift").correction
+    'shift'
     """
-    if method != "wblut":
+    if not (method is None or isinstance(method, str | os.PathLike)):
+        if (device, correction, statistics) != (None, None, None):
+            raise ValueError("method is loaded already, so it takes no device, correction or statistics")
+        return method
+    if method in METHODS:
         from .classical.method import ClassicalMethod
 
-        if model is not None or device is not None:
+        if device is not None:
             raise ValueError(f"method {method} takes neither a model nor a device")
-        return ClassicalMethod(method, correction or "diagonal", statistics)
+        return ClassicalMethod(str(method), correction or "diagonal", statistics)
     if correction is not None or statistics is not None:
         raise ValueError("method wblut takes neither a correction nor statistics: name a classical one")
-    if model is None and device is None:
-        return OnnxMethod(Path(DEFAULT_CHECKPOINT, "model.onnx"), Path(DEFAULT_CHECKPOINT, "light_map.onnx"))
-    return load_checkpoint(model or DEFAULT_CHECKPOINT, device or "cpu")
+    if method is None or method == "wblut":
+        return _shipped_model() if device is None else load_checkpoint(DEFAULT_CHECKPOINT, device)
+    return load_checkpoint(os.fspath(method), device or "cpu")
+
+
+@cache
+def _shipped_model() -> OnnxMethod:
+    return OnnxMethod(Path(DEFAULT_CHECKPOINT, "model.onnx"), Path(DEFAULT_CHECKPOINT, "light_map.onnx"))
 
 
 def load_checkpoint(model: str, device: str = "cpu") -> "WBLUTModel":

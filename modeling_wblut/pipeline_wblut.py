@@ -27,6 +27,10 @@ class WhiteBalancePipeline(Pipeline):
     its own kind. A list gives a list, and a data set or other iterable gives an iterator. The keyword arguments are
     `batch_size`, `num_workers`, and the controls of `WBLUTModel.correct`. Lists and data sets go in batches of up to 32
     by default; other iterables go one by one, since their next image may not exist yet.
+
+    >>> from transformers import pipeline
+    >>> pipeline("white-balance", model=wb.DEFAULT_CHECKPOINT)("photo.jpg", strength=0.8).size
+    (451, 300)
     """
 
     # `correct` makes its own thumbnails, so any checkpoint folder will do.

@@ -4,19 +4,33 @@ Floats are clamped to 0..1 first, with NaN as 0, and alpha is multiplied in, so 
 """
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from .images import as_batch, is_tensor, peak_of, to_pixels
+from .images import Image, as_batch, is_tensor, peak_of, to_pixels
 from .lookup import cpu
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MAX_SAMPLES = 1 << 18
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-def make_thumbnail(image: Any, size: int) -> np.ndarray:
-    """One PIL image, (H, W, C) array or (C, H, W) tensor as (size, size, 3) float32 in 0..1."""
+def make_thumbnail(image: Image, size: int) -> np.ndarray:
+    """Average a picture down to a square, over the windows of torch's `adaptive_avg_pool2d`.
+
+    Args:
+        image: one PIL image, (H, W, C) array or (C, H, W) tensor.
+        size: the square's side, from 1 up.
+
+    Returns:
+        (size, size, 3) float32 in 0..1.
+
+    >>> make_thumbnail(Image.open("photo.jpg"), 64).shape
+    (64, 64, 3)
+    """
     if not is_tensor(image):
         pixels = to_pixels(image)
         if cpu is not None:
@@ -30,8 +44,20 @@ def make_thumbnail(image: Any, size: int) -> np.ndarray:
     return thumbnail_batch(image.detach(), size)[0].permute(1, 2, 0).contiguous().cpu().numpy()
 
 
-def thumbnail_batch(images: Any, size: int) -> Any:
-    """A (B, C, H, W) tensor as (B, 3, size, size) float32 in 0..1, on the same device, without a float copy."""
+def thumbnail_batch(images: "Tensor", size: int) -> "Tensor":
+    """`make_thumbnail` for a batch, on its own device and without a float copy.
+
+    Args:
+        images: a (B, C, H, W) tensor.
+        size: the square's side, from 1 up.
+
+    Returns:
+        (B, 3, size, size) float32 in 0..1.
+
+    >>> import torch
+    >>> thumbnail_batch(torch.rand(2, 3, 90, 120), 64).shape
+    torch.Size([2, 3, 64, 64])
+    """
     from .lookup_torch import thumbnail_tensor
 
     images = as_batch(images)

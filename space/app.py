@@ -15,18 +15,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from chart import lut_chart
 from PIL import Image
 from visit import MAX_FILES, MAX_MEGABYTES, MAX_MEGAPIXELS, METHOD_LABELS, MIXED_LIGHT, Visit, check_uploads
 
+import modeling_wblut as wb
 from modeling_wblut.batch.text import printable
-from modeling_wblut.chart import lut_chart
-from modeling_wblut.controls import CONTROL_RANGES, Controls
-from modeling_wblut.errors import MissingExtraError, WBLUTError
+from modeling_wblut.controls import CONTROL_RANGES
 
 try:
     import gradio as gr
 except ImportError:
-    sys.exit(str(MissingExtraError("The demo", "space")))
+    sys.exit(str(wb.MissingExtraError("The demo", "space")))
 
 HERE = Path(__file__).parent
 EXAMPLES = sorted(HERE.glob("examples/*.jpg"))
@@ -51,7 +51,7 @@ def _explaining(handler: Callable[..., Any]) -> Callable[..., Any]:
     def explained(*args: Any) -> Any:
         try:
             return handler(*args)
-        except WBLUTError as error:
+        except wb.WBLUTError as error:
             raise gr.Error(_text(error), title="That did not work", print_exception=False) from error
 
     return explained
@@ -66,11 +66,11 @@ def _visit_of(shown: Shown | None) -> Visit:
             return shown[0]
     except FileNotFoundError:
         pass
-    raise WBLUTError(f"Drop a photo first. Photos are deleted after {KEEP_MINUTES} minutes without use.")
+    raise wb.WBLUTError(f"Drop a photo first. Photos are deleted after {KEEP_MINUTES} minutes without use.")
 
 
-def _controls(values: tuple[float, ...]) -> Controls:
-    return Controls(**dict(zip(SLIDERS, values, strict=True)))  # type: ignore[arg-type]
+def _controls(values: tuple[float, ...]) -> dict[str, float]:
+    return dict(zip(SLIDERS, values, strict=True))
 
 
 def _served(pixels: np.ndarray) -> Path:
@@ -90,8 +90,8 @@ def _download_folder() -> Path:
 def render(shown: Shown, *values: float) -> tuple:
     """What a slider changes. It runs no method and reads no photo."""
     visit, controls = _visit_of(shown), _controls(values)
-    correction = controls.finish(visit.correction)
-    after, chart = correction.apply(visit.preview), lut_chart(correction.lut)
+    grade = visit.finding.adjusted(**controls).grade
+    after, chart = grade.apply(visit.preview), lut_chart(grade.lut)
     return (shown[1], _served(after)), _served(chart), visit.command(controls)
 
 
@@ -108,10 +108,10 @@ def begin(files: list[str] | list[Path], method: str, *values: float) -> tuple:
         try:
             visit = Visit.begin(paths, method)
             break
-        except WBLUTError as error:  # the header was sound, but not the pixels
+        except wb.WBLUTError as error:  # the header was sound, but not the pixels
             refusals.append(f"{paths.pop(0).name}: {error}")
     else:
-        raise WBLUTError(" ".join(refusals) or "Drop a photo first.")
+        raise wb.WBLUTError(" ".join(refusals) or "Drop a photo first.")
     for line in refusals:
         gr.Warning(_text(line), title="Left out")
     return _show((visit, _served(visit.preview)), values)
@@ -139,7 +139,7 @@ def choose_gray(event: gr.SelectData, shown: Shown, *values: float) -> tuple:
 
 @_explaining
 def reset(shown: Shown) -> tuple:
-    defaults = tuple(getattr(Controls, name) for name in SLIDERS)
+    defaults = tuple(getattr(wb.Controls, name) for name in SLIDERS)
     return *_show((_visit_of(shown).estimated_again("wblut", None), shown[1]), defaults), *defaults
 
 
@@ -176,7 +176,7 @@ def build_page() -> gr.Blocks:
                 model, *classical = [(label, name) for name, label in METHOD_LABELS.items()]
                 method = gr.Dropdown([model, ("wblut for mixed light", MIXED_LIGHT), *classical], label="Method")
                 sliders = [
-                    gr.Slider(*CONTROL_RANGES[name], getattr(Controls, name), step=step, label=label, elem_id=name)
+                    gr.Slider(*CONTROL_RANGES[name], getattr(wb.Controls, name), step=step, label=label, elem_id=name)
                     for name, (label, step) in SLIDERS.items()
                 ]
                 save_photos = gr.Button("Download the photo", variant="primary")

@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
 
-from modeling_wblut.cast import Cast, find_doubts
+from modeling_wblut import Cast, estimate
 from modeling_wblut.color import identity_lut
-from modeling_wblut.estimation import estimate_luts
 from modeling_wblut.luts import shift_white
-from modeling_wblut.thumbnail import make_thumbnail
 from tests.support.gray_world import WARM, GrayWorld, scene
 
 
@@ -35,6 +33,4 @@ def test_the_identity_removes_no_cast():
     ids=["gray", "ordinary cast", "stage light", "sunset over water", "half black"],
 )
 def test_doubts(image, doubts):
-    method = GrayWorld()
-    samples = make_thumbnail(image, method.thumbnail_size)
-    assert find_doubts(method, samples, Cast.removed_by(estimate_luts(method, [samples])[0])) == doubts
+    assert list(estimate(image, GrayWorld()).doubts) == doubts

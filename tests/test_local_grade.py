@@ -9,8 +9,8 @@ import tifffile
 import torch
 from PIL import Image, ImageOps
 
-from modeling_wblut import luts, methods
-from modeling_wblut.cli import main
+from modeling_wblut import luts
+from modeling_wblut.cli import main, options
 from modeling_wblut.color import identity_lut
 from modeling_wblut.correction import correct_images
 from modeling_wblut.errors import WBLUTError
@@ -195,7 +195,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_the_command_agrees_with_the_library(folder, monkeypatch, capsys):
-    monkeypatch.setattr(methods, "load_method", lambda *_: TwoLamps())
+    monkeypatch.setattr(options, "method_from", lambda _: TwoLamps())
     line = "correct room.png clip.mp4 -o out --local --tint 9 --gray 3,3 --report r.html"
     assert main(line.split()) == 1
     assert "clip.mp4: --local is for photos" in capsys.readouterr().err

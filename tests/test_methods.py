@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,5 +36,5 @@ def test_a_checkpoint_with_missing_weights_is_refused(tmp_path):
 
 def test_onnxruntime_sends_no_telemetry(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-    load_method()
+    OnnxMethod(Path(DEFAULT_CHECKPOINT, "model.onnx"))
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from modeling_wblut.errors import cause_of
 from modeling_wblut.media.folders import identity, walk
 from modeling_wblut.media.photo import PHOTO_SUFFIXES, RAW_SUFFIXES
 from modeling_wblut.video.encoding import is_video
@@ -25,11 +26,14 @@ class Inputs:
 
     sources: list[Source] = field(default_factory=list)
     left_alone: Counter[str] = field(default_factory=Counter)  # by kind: "raw file", "video", "other file"
-    unreadable: dict[Path, OSError] = field(default_factory=dict)  # folders
+    unreadable: dict[Path, str] = field(default_factory=dict)  # folders, and why
 
     @property
     def paths(self) -> list[Path]:
         return list(dict.fromkeys(source.path for source in self.sources))
+
+    def add_unreadable(self, folder: Path, error: OSError) -> None:
+        self.unreadable[folder] = cause_of(error)
 
     def add(self, path: Path, root: Path) -> None:
         """Take a file that was found below `root`, or count it as left alone."""
@@ -48,6 +52,6 @@ def find_inputs(paths: Iterable[Path], output: Path | None = None) -> Inputs:
         if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
             inputs.sources.append(Source(path, Path(path.name)))
         elif len(paths) == 1 or identity(path) not in closed:  # a shell's * names the last run's output too
-            for found in walk(path, inputs.unreadable.__setitem__, closed):
+            for found in walk(path, inputs.add_unreadable, closed):
                 inputs.add(found, path)
     return inputs

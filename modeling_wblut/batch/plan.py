@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from modeling_wblut.errors import UsageError
 from modeling_wblut.media.folders import identity
 from modeling_wblut.media.photo import FORMATS, PHOTO_SUFFIXES, format_of_suffix
 from modeling_wblut.video.encoding import CONTAINERS, is_video
 
-from . import UsageError
 from .inputs import Inputs, find_inputs
 
 
@@ -52,10 +52,10 @@ def plan_copies(
     return Plan(inputs, [Job(*pair, format, not overwrite and os.path.isfile(pair[1])) for pair in pairs])  # noqa: PTH113
 
 
-def plan_in_place(paths: Sequence[Path]) -> Plan:
-    """Plan to replace every photo, once, however many links lead to it."""
-    inputs = find_inputs(paths)
-    sources = {Path(os.path.realpath(path)): path for path in inputs.paths}
+def plan_in_place(paths: Sequence[Path], keep: Iterable[Path] = ()) -> Plan:
+    """Plan to replace every photo but those in `keep`, once, however many links lead to it."""
+    inputs, kept = find_inputs(paths), set(map(identity, keep))
+    sources = {Path(os.path.realpath(path)): path for path in inputs.paths if identity(path) not in kept}
     return Plan(inputs, [Job(source, target) for target, source in sources.items()])
 
 

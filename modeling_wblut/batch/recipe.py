@@ -1,66 +1,49 @@
-"""Which LUT a photo gets."""
+"""Which grade a file gets: its own, from an `Estimate`, or a `Fixed` one."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from modeling_wblut.cast import Cast, find_doubts
 from modeling_wblut.controls import Controls
-from modeling_wblut.estimation import Finding, Method, examine, examine_one, take_samples
+from modeling_wblut.estimation import Finding, Method, examine_one
 from modeling_wblut.luts import Grade
 from modeling_wblut.thumbnail import Picture
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What to tell the user of an estimate."""
-
-    cast: Cast
-    doubts: tuple[str, ...] = ()
-
-
-class Recipe(Protocol):
-    def choose(self, picture: Picture) -> tuple[Grade, Verdict | None]: ...
+from modeling_wblut.video.api import ClipLuts, following, holding
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Each photo gets its own correction; with `local`, each part of it does."""
+    """A method finds each file's grade."""
 
     method: Method
     controls: Controls
-    local: bool = False
 
-    def choose(self, picture: Picture) -> tuple[Grade, Verdict]:
-        finding, verdict = self.judge(picture)
-        return self.controls.finish(finding.correction), verdict
+    def __call__(self, picture: Picture) -> tuple[np.ndarray, Finding]:
+        """A picture's LUT, and the finding that it is from."""
+        finding = examine_one(self.method, picture, self.controls, with_doubts=True)
+        return finding.lut, finding
 
-    def __call__(self, picture: Picture) -> tuple[np.ndarray, Verdict]:
-        grade, verdict = self.choose(picture)
-        return grade.lut, verdict
+    def for_photo(self, picture: Picture) -> tuple[Grade, Finding | None]:
+        _, finding = self(picture)
+        return finding.grade, finding
 
-    def correction(self, picture: Picture) -> Grade:
-        """Without a verdict, which costs four more estimates."""
-        return self.controls.finish(examine_one(self.method, picture, self.controls, self.local).correction)
-
-    def judge(self, picture: Picture) -> tuple[Finding, Verdict]:
-        """The verdict is on the photo as a whole."""
-        samples = take_samples(self.method, picture)
-        (finding,) = examine(self.method, [picture], [samples], self.controls, self.local)
-        cast = Cast.removed_by(finding.correction.lut)
-        doubts = [] if self.controls.gray else find_doubts(self.method, samples, cast)
-        if finding.correction.is_local:  # halves that disagree are what a map is for
-            doubts = [doubt for doubt in doubts if doubt != "unstable"]
-        return finding, Verdict(cast, tuple(doubts))
+    def for_video(self) -> tuple[ClipLuts, Finding | None]:
+        """A correction that changes over time has no one finding."""
+        return following(self.method, self.controls), None
 
 
 @dataclass(frozen=True)
 class Fixed:
-    """All photos get one LUT: from a file, a series or a reference photo."""
+    """All files get one LUT: a given one, or that of the finding for a series or a reference photo."""
 
-    lut: Grade
-    verdict: Verdict | None = None
+    lut: np.ndarray
+    finding: Finding | None = None
 
-    def choose(self, picture: Picture) -> tuple[Grade, Verdict | None]:
-        return self.lut, self.verdict
+    def for_photo(self, picture: Picture) -> tuple[Grade, Finding | None]:
+        return Grade(self.lut), self.finding
+
+    def for_video(self) -> tuple[ClipLuts, Finding | None]:
+        return holding(self.lut), self.finding
+
+
+Grader = Estimate | Fixed

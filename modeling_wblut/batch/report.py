@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 
 from modeling_wblut.color import srgb_to_lab
+from modeling_wblut.errors import UsageError
 from modeling_wblut.media.atomic import open_atomic
 from modeling_wblut.thumbnail import make_thumbnail
 
-from . import UsageError
-from .run import Outcome
+from .results import Result
 from .text import counted, printable
 
 _SIGNATURE = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="generator" content="wblut">\n'
@@ -50,7 +50,7 @@ def check_report_path(path: Path, overwrite: bool) -> None:
 
 
 class Report:
-    """Collects outcomes. Their pictures wait in the temporary file `spool`, so that memory stays flat."""
+    """Collects results. Their pictures wait in the temporary file `spool`, so that memory stays flat."""
 
     def __init__(self, spool: BinaryIO) -> None:
         self._spool = spool
@@ -58,26 +58,26 @@ class Report:
         self._doubtful: list[tuple[Path, str]] = []
         self._failed: list[tuple[Path, str]] = []
 
-    def add(self, outcome: Outcome) -> None:
-        name = _text(outcome.path)
-        if outcome.error:
-            self._failed.append((outcome.path, f"{name}: {_text(outcome.error)}"))
-        if outcome.previews is None:
+    def add(self, result: Result) -> None:
+        name = _text(result.path)
+        if result.error:
+            self._failed.append((result.path, f"{name}: {_text(result.error)}"))
+        if result.previews is None:
             return
-        anchor, verdict = f"photo-{len(self._figures)}", outcome.verdict
-        doubts = ", ".join(verdict.doubts) if verdict else ""
+        anchor = f"photo-{len(self._figures)}"
+        doubts = "" if result.shared else ", ".join(result.doubts)
         if doubts:
-            self._doubtful.append((outcome.path, f'<a href="#{anchor}">{name}</a>: {doubts}'))
-        before, after = outcome.previews
+            self._doubtful.append((result.path, f'<a href="#{anchor}">{name}</a>: {doubts}'))
+        before, after = result.previews
         change = _mean_change(before, after)
-        facts = [(f"Cast: {verdict.cast}. " if verdict else "") + f"Mean change: {change:.1f} ΔE.", *outcome.notes]
+        facts = [(f"Cast: {result.cast}. " if result.cast else "") + f"Mean change: {change:.1f} ΔE.", *result.notes]
         figure = (
             f'<figure id="{anchor}">{_image(before, "Before")}{_image(after, "After")}<figcaption>{name} '
             + (f"<mark>doubtful: {doubts}</mark>" if doubts else "")
             + "".join(f"<small>{_text(fact)}</small>" for fact in facts)
             + "</figcaption></figure>\n"
         ).encode()
-        self._figures.append((change, outcome.path, self._spool.seek(0, io.SEEK_END), len(figure)))
+        self._figures.append((change, result.path, self._spool.seek(0, io.SEEK_END), len(figure)))
         self._spool.write(figure)
 
     def write(self, path: Path) -> None:

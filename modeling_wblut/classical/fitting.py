@@ -20,6 +20,17 @@ def fit_statistics(pictures: Iterable[tuple[np.ndarray, np.ndarray]]) -> Statist
 
     The canonical illuminants are the labels, clustered if there are more than 64. Each learns from the pictures with
     the nearest labels, relit to it by von Kries gains, so that a rare light has as many scenes as a common one.
+
+    Args:
+        pictures: ten or more (colours, illuminant) pairs. An illuminant is three positive numbers, at any scale.
+
+    Returns:
+        What `ClassicalMethod` takes as `statistics`.
+
+    >>> colors = np.asarray(Image.open("photo.jpg")) / 255
+    >>> lights = [(1, 1, blue) for blue in np.linspace(0.5, 1, 10)]
+    >>> fit_statistics((colors * light, light) for light in lights).illuminants.shape
+    (10, 3)
     """
     rng, kept, labels = np.random.default_rng(0), [], []
     for samples, illuminant in pictures:

@@ -10,6 +10,7 @@ import numpy as np
 from modeling_wblut.color import RGB_TO_YCBCR, identity_lut
 from modeling_wblut.correction import correct_images
 from modeling_wblut.estimation import Abilities
+from modeling_wblut.images import Image, Images
 from modeling_wblut.thumbnail import block_means
 
 from . import CORRECTIONS, METHODS, estimators
@@ -26,9 +27,12 @@ class ClassicalMethod:
         name: a short name from `classical.METHODS`, such as "grw" or "cor-dct".
         correction: "diagonal", "diagonal-ycbcr" or "shift".
         statistics: for cor, gmap and nn, a `Statistics` or its file. The default is for sRGB photos.
+
+    >>> ClassicalMethod("grw").illuminant(np.full((4, 4, 3), (100, 60, 40), np.uint8)).round(2).tolist()
+    [0.5, 0.3, 0.2]
     """
 
-    thumbnail_size = 128  # for callers that have only thumbnails; `take_samples` goes by `block`
+    thumbnail_size = 128  # for callers that have only thumbnails; `thumbnail_for` goes by `abilities`
 
     def __init__(
         self, name: str, correction: str = "diagonal", statistics: Statistics | str | PathLike[str] | None = None
@@ -48,11 +52,11 @@ class ClassicalMethod:
         elif statistics is not None:
             raise ValueError(f"method {name} takes no statistics: {', '.join(filter(uses_statistics, METHODS))} do")
 
-    def correct(self, images: Any, **controls: Any) -> Any:
-        """Correct images in memory. The arguments are those of `correction.correct_images`."""
+    def correct(self, images: Images, **controls: Any) -> Images:
+        """Correct images in memory. The arguments are those of `modeling_wblut.correct`."""
         return correct_images(images, self, **controls)
 
-    def illuminant(self, image: Any) -> np.ndarray:
+    def illuminant(self, image: Image) -> np.ndarray:
         """The light in a PIL image, HWC array or CHW tensor: RGB that sums to 1, linear if the image's values are."""
         light = self._estimate(block_means(image, self._block))
         return np.full(3, 1 / 3) if light is None else light / light.sum()

@@ -1,4 +1,4 @@
-"""The `wblut` command. A subcommand is a module with `add_arguments` and `run`; heavy imports go inside `run`.
+"""The `wblut` command. A subcommand is a module with `add_arguments` and `run`, which calls the public names.
 
 One with many options also has a short `USAGE`, so that an error is not lost below a list of them.
 """
@@ -10,10 +10,8 @@ import sys
 import time
 from collections.abc import Sequence
 
-from modeling_wblut.batch import UsageError
+import modeling_wblut as wb
 from modeling_wblut.batch.text import printable
-from modeling_wblut.errors import WBLUTError
-from modeling_wblut.kernels import on_compile
 
 from . import apply, correct, estimate, evaluate, export, fit, info, lut
 
@@ -52,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "run" not in arguments:
         parser.print_help(sys.stderr)
         return 2
-    on_compile(lambda: print("Compiling the kernels for this machine. Later runs skip this.", file=sys.stderr))
+    wb.on_compile(lambda: print("Compiling the kernels for this machine. Later runs skip this.", file=sys.stderr))
     interrupt = _Interrupter()
     previous = {stop: signal.signal(stop, interrupt) for stop in (signal.SIGINT, signal.SIGTERM)}
     try:
@@ -65,9 +63,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`; the Python manual's way to end quietly
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (WBLUTError, OSError) as error:
+    except (wb.WBLUTError, OSError) as error:
         print(f"wblut: {printable(error)}", file=sys.stderr)
-        return 2 if isinstance(error, UsageError) else 1
+        return 2 if isinstance(error, wb.UsageError) else 1
     finally:
         for stop, handler in previous.items():
             signal.signal(stop, handler)

@@ -1,86 +1,103 @@
 """Progress and the closing summary. They go to standard error, which leaves standard output to results."""
 
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
 from tqdm import tqdm
 
-from modeling_wblut.batch.inputs import Inputs
-from modeling_wblut.batch.run import Outcome
+import modeling_wblut as wb
 from modeling_wblut.batch.text import counted, counted_files, printable
-from modeling_wblut.errors import cause_of
-from modeling_wblut.video.encoding import is_video
 
 
 def say(line: str) -> None:
     tqdm.write(printable(line), file=sys.stderr)
 
 
-class Progress:
-    """Listens to a run: shows a bar on a terminal, and keeps what the summary needs."""
+class Console(wb.Listener):
+    """Shows a bar on a terminal, and keeps what the summary needs of the last stage."""
 
-    def __init__(self, total: int, label: str) -> None:
-        self._bar = tqdm(total=total, desc=label, unit=" files", leave=False, disable=None if total > 1 else True)
-        self.done = self.skipped = self._videos_done = self._videos_skipped = 0
+    def __init__(self) -> None:
+        self._bar: tqdm | None = None
         self._clip_bar: tqdm | None = None
-        self.failed: dict[Path, str] = {}
-        self.doubtful: dict[Path, str] = {}
+        self._left_alone: Counter[str] = Counter()
+        self._found_any = False
+        self.unreadable: dict[Path, str] = {}
+        self._begin([])
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._end_clip()
-        self._bar.close()
+        self._close_bars()
 
-    @property
-    def done_in_words(self) -> str:
-        return counted_files(self.done, self._videos_done)
+    def on_inputs(self, inputs: wb.Inputs) -> None:
+        self._left_alone, self._found_any = inputs.left_alone, bool(inputs.sources)
+        self.unreadable = dict(inputs.unreadable)
+
+    def on_stage(self, name: str, paths: Sequence[Path]) -> None:
+        self._close_bars()
+        self._begin(paths)
+        self._bar = tqdm(total=len(paths), desc=name, unit=" files", leave=False, disable=len(paths) < 2 or None)
 
     def on_frame(self, seconds: float, length: float) -> None:
-        """Show how far the video in progress has come."""
         if self._clip_bar is None:
             shape = "Video: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]"
             self._clip_bar = tqdm(total=1000, bar_format=shape, leave=False, disable=None if length else True)
         self._clip_bar.update(int(1000 * min(max(seconds / (length or 1), 0), 1)) - self._clip_bar.n)
 
-    def _end_clip(self) -> None:
-        if self._clip_bar is not None:
-            self._clip_bar.close()
-        self._clip_bar = None
-
-    def __call__(self, outcome: Outcome) -> None:
-        self._end_clip()
-        for note in outcome.notes:
-            say(f"{outcome.path}: {note}")
-        if outcome.error:
-            self.failed[outcome.path] = outcome.error
-            self._bar.set_postfix_str(f"{len(self.failed)} failed", refresh=False)
-        elif outcome.skipped:
-            self.skipped += 1
-            self._videos_skipped += is_video(outcome.path)
+    def on_result(self, result: wb.Result) -> None:
+        self._close_clip_bar()
+        for note in result.notes:
+            say(f"{result.path}: {note}")
+        if result.error:
+            self.failed[result.path] = result.error
         else:
-            self.done += 1
-            self._videos_done += is_video(outcome.path)
-        if (verdict := outcome.verdict) and verdict.doubts:
-            self.doubtful[outcome.path] = f"{', '.join(verdict.doubts)} estimate ({verdict.cast})"
-        self._bar.update()
+            (self._skipped if result.skipped else self.done).append(result.path)
+        if result.doubts and not result.shared:
+            self._doubtful[result.path] = f"{', '.join(result.doubts)} estimate ({result.cast})"
+        if self._bar is not None:
+            self._bar.set_postfix_str(f"{len(self.failed)} failed" if self.failed else "", refresh=False)
+            self._bar.update()
 
-    def summarize(self, headline: str, inputs: Inputs) -> int:
+    def on_shared(self, finding: wb.Finding) -> None:
+        if finding.doubts:
+            say(f"Worth a look: the shared correction is an {', '.join(finding.doubts)} estimate ({finding.cast}).")
+
+    def summarize(self, headline: str) -> int:
         """Print the summary, and return the exit status."""
-        failed = self.failed | {folder: cause_of(error) for folder, error in inputs.unreadable.items()}
-        if self.done or not (failed or self.skipped):
-            say(headline if inputs.sources else "No photos found.")
-        if self.skipped:
-            skipped = counted_files(self.skipped, self._videos_skipped)
-            say(f"Skipped {skipped} whose output exists; --overwrite redoes them.")
-        if inputs.left_alone:
-            kinds = ", ".join(counted(count, kind) for kind, count in sorted(inputs.left_alone.items()))
-            say(f"Left alone: {kinds}." + " To take a video, name its file." * ("video" in inputs.left_alone))
-        for title, entries in ("Worth a look", self.doubtful), ("Failed", failed):
+        self._close_bars()
+        failed = self.failed | self.unreadable
+        if self.done or not (failed or self._skipped):
+            say(headline if self._found_any else "No photos found.")
+        if self._skipped:
+            say(f"Skipped {counted_files(self._skipped)} whose output exists; --overwrite redoes them.")
+        if self._left_alone:
+            kinds = ", ".join(counted(count, kind) for kind, count in sorted(self._left_alone.items()))
+            hint = " To take a video, name its file." if "video" in self._left_alone else ""
+            say(f"Left alone: {kinds}.{hint}")
+        for title, entries in ("Worth a look", self._doubtful), ("Failed", failed):
             if entries:
                 say(f"{title} ({len(entries):,}):")
             for path, remark in sorted(entries.items()):
                 say(f"  {path}: {remark}")
         return 1 if failed else 0
+
+    def _begin(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
+        self.done: list[Path] = []
+        self.failed: dict[Path, str] = {}
+        self._skipped: list[Path] = []
+        self._doubtful: dict[Path, str] = {}
+
+    def _close_clip_bar(self) -> None:
+        if self._clip_bar is not None:
+            self._clip_bar.close()
+        self._clip_bar = None
+
+    def _close_bars(self) -> None:
+        self._close_clip_bar()
+        if self._bar is not None:
+            self._bar.close()

@@ -7,6 +7,7 @@ columns input and truth. Black truth pixels and colour charts do not count.
 import argparse
 import json
 
+import modeling_wblut as wb
 from modeling_wblut.batch.text import counted
 
 from . import options
@@ -25,44 +26,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from modeling_wblut.batch import UsageError
-    from modeling_wblut.batch.recipe import Estimate
-    from modeling_wblut.batch.run import Outcome, run_files
-    from modeling_wblut.controls import Controls
-    from modeling_wblut.evaluation.pairs import Pair, find_pairs
-    from modeling_wblut.evaluation.scoring import Scores, score_pair, summarize, to_csv
-    from modeling_wblut.media.atomic import write_atomic
-
-    from .console import Progress, say
+    from .console import Console, say
 
     if arguments.csv and arguments.csv.suffix.lower() != ".csv":  # a slip must not replace a picture
-        raise UsageError("--csv needs a name that ends in .csv")
-    pairs = find_pairs(arguments.dataset)
-    if arguments.unharmed:
-        pairs = list({pair.truth: Pair(pair.truth, pair.truth, pair.chart) for pair in pairs}.values())
-    estimate = Estimate(options.method_from(arguments), Controls(), arguments.local)
-    if arguments.local:
-        options.check_local(estimate.method)
-    scores: dict[Pair, Scores] = {}
-
-    def score(pair: Pair) -> Outcome:
-        scores[pair] = score_pair(pair, estimate)
-        return Outcome(pair.input)
-
-    with Progress(len(pairs), "Scoring") as progress:
-        run_files(score, ((pair.input, pair) for pair in pairs), progress)
-    for path, cause in sorted(progress.failed.items()):
+        raise wb.UsageError("--csv needs a name that ends in .csv")
+    method = options.method_from(arguments)
+    with Console() as console, options.as_usage():
+        evaluation = wb.evaluate(
+            arguments.dataset, method, unharmed=arguments.unharmed, listener=console, local=arguments.local
+        )
+    for path, cause in sorted(evaluation.failed.items()):
         say(f"Not scored: {path}: {cause}")
-    if not scores:
+    if not evaluation.scores:
         return 1
-    scores = {pair: scores[pair] for pair in pairs if pair in scores}
-    summary = summarize(list(scores.values()))
     if arguments.csv:
-        write_atomic(arguments.csv, to_csv(scores).encode(errors="surrogateescape"))
+        evaluation.write_csv(arguments.csv)
     if arguments.json:
-        print(json.dumps({"images": len(scores), **summary}, indent=2))
+        print(json.dumps({"images": len(evaluation.scores), **evaluation.summary}, indent=2))
     else:
-        print(f"{counted(len(scores), 'image'):<14}{'Mean':>9}{'Q1':>9}{'Q2':>9}{'Q3':>9}")
-        for name, figures in summary.items():
+        print(f"{counted(len(evaluation.scores), 'image'):<14}{'Mean':>9}{'Q1':>9}{'Q2':>9}{'Q3':>9}")
+        for name, figures in evaluation.summary.items():
             print(f"{_TITLES[name]:<14}" + "".join(f"{figure:9.2f}" for figure in figures.values()))
-    return 1 if progress.failed else 0
+    return 1 if evaluation.failed else 0

@@ -5,12 +5,9 @@ truths as for `evaluate`. Use the result with --statistics.
 """
 
 import argparse
-from functools import partial
-from pathlib import Path
-from typing import Any
 
+import modeling_wblut as wb
 from modeling_wblut.batch.text import counted
-from modeling_wblut.errors import naming
 
 from . import options
 
@@ -21,31 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from modeling_wblut.batch.run import Outcome
-    from modeling_wblut.classical.fitting import fit_statistics
-    from modeling_wblut.evaluation.labelled import from_label, from_pair, read_labels
-    from modeling_wblut.evaluation.pairs import find_pairs
-    from modeling_wblut.kernels.pool import map_ordered
-
-    from .console import Progress, say
+    from .console import Console, say
 
     output = options.output_file_from(arguments, ".safetensors")
-    if arguments.dataset.lower().endswith(".csv"):
-        readers = [(path, partial(from_label, path, light)) for path, light in read_labels(Path(arguments.dataset))]
-    else:
-        readers = [(pair.input, partial(from_pair, pair)) for pair in find_pairs(arguments.dataset)]
-
-    def read(reader: tuple[Path, Any]) -> tuple[Path, Any]:
-        with naming(reader[0]):
-            return reader[0], reader[1]()
-
-    def pictures(progress: Progress) -> Any:
-        for path, picture in map_ordered(read, readers):
-            progress(Outcome(path))
-            yield picture
-
-    with Progress(len(readers), "Reading") as progress:
-        statistics = fit_statistics(pictures(progress))
+    with Console() as console:
+        statistics = wb.fit_dataset(arguments.dataset, console)
     statistics.save(output)
-    say(f"Wrote {output}: {counted(len(statistics.priors), 'illuminant')}, from {counted(len(readers), 'picture')}.")
+    illuminants, pictures = counted(len(statistics.priors), "illuminant"), counted(len(console.done), "picture")
+    say(f"Wrote {output}: {illuminants}, from {pictures}.")
     return 0

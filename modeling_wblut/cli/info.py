@@ -3,6 +3,8 @@
 import argparse
 import platform
 
+import modeling_wblut as wb
+
 _PACKAGES = ("wblut", "numpy", "numba", "onnxruntime", "pillow", "pillow-heif", "av", "torch", "transformers")
 
 
@@ -13,18 +15,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import torch
 
-    from modeling_wblut import DEFAULT_CHECKPOINT
-    from modeling_wblut.kernels.pool import thread_count
-    from modeling_wblut.lookup import describe_backend
-
     facts = {name: _version(name) for name in _PACKAGES} | {
         "python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
-        "model": DEFAULT_CHECKPOINT,
-        "threads": str(thread_count()),
-        "lookup on cpu": describe_backend("cpu"),
+        "model": wb.DEFAULT_CHECKPOINT,
+        "threads": str(wb.thread_count()),
+        "lookup on cpu": wb.describe_backend("cpu"),
     }
     device = torch.accelerator.current_accelerator(check_available=True)
-    facts[f"lookup on {device or 'gpu'}"] = describe_backend(str(device)) if device else "PyTorch sees no GPU"
+    facts[f"lookup on {device or 'gpu'}"] = wb.describe_backend(str(device)) if device else "PyTorch sees no GPU"
     for name, value in facts.items():
         print(f"{name:<16}{value}")
     return 0

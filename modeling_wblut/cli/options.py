@@ -3,19 +3,15 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from modeling_wblut.batch import UsageError
+import modeling_wblut as wb
 from modeling_wblut.classical import CORRECTIONS, METHODS
-from modeling_wblut.video.encoding import CODECS, PRESETS, Encoding
+from modeling_wblut.video.encoding import CODECS, PRESETS
 
 from .ranks import Rank
-
-if TYPE_CHECKING:
-    from modeling_wblut.batch.recipe import Estimate
-    from modeling_wblut.controls import Controls
-    from modeling_wblut.estimation import Method
 
 
 def path(text: str) -> Path:
@@ -40,8 +36,8 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("video")
     group.add_argument("--codec", choices=CODECS, help="default: as the input")
     group.add_argument("--crf", type=int, metavar="N", help="1 to 51; higher is smaller (default: no visible loss)")
-    speeds = f"{PRESETS[0]} to {PRESETS[-1]}, as in x264; slower is smaller (default: {Encoding.preset})"
-    group.add_argument("--preset", choices=PRESETS, default=Encoding.preset, metavar="SPEED", help=speeds)
+    speeds = f"{PRESETS[0]} to {PRESETS[-1]}, as in x264; slower is smaller (default: {wb.Encoding.preset})"
+    group.add_argument("--preset", choices=PRESETS, default=wb.Encoding.preset, metavar="SPEED", help=speeds)
 
 
 def add_output_file(parser: argparse.ArgumentParser, example: str, meaning: str) -> None:
@@ -59,67 +55,52 @@ def add_method(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--device", help="run the model with PyTorch on this device, such as cuda")
 
 
-def add_controls(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+def add_controls(parser: argparse.ArgumentParser, hidden: str = "") -> "argparse._ArgumentGroup":
+    """An option for each field of `Controls`. The one named `hidden` is left out of the help."""
     group = parser.add_argument_group("controls")
-    group.add_argument("--strength", type=float, default=1, metavar="S", help="0 (no correction) to 2 (default: 1)")
-    group.add_argument("--temperature", type=float, default=0, metavar="T", help="-100 (cooler) to 100 mireds (warmer)")
-    group.add_argument("--tint", type=float, default=0, metavar="T", help="-100 (greener) to 100 (more magenta)")
-    group.add_argument(
-        "--gray", type=_point, metavar="X,Y", help="a neutral spot, in pixels from the top left as shown"
-    )
+    for control in fields(wb.Controls):
+        how: dict[str, Any] = {"help": argparse.SUPPRESS if control.name == hidden else control.metadata["help"]}
+        if control.type is bool:
+            how["action"] = "store_true"
+        else:
+            how |= {"type": float if control.type is float else _point, "metavar": control.metadata["metavar"]}
+        group.add_argument(f"--{control.name.replace('_', '-')}", default=control.default, **how)
     return group
 
 
-def method_from(arguments: argparse.Namespace) -> "Method":
-    from modeling_wblut.methods import load_method
-
+def method_from(arguments: argparse.Namespace) -> "wb.Method":
+    method, model = arguments.method, arguments.model
+    if model is not None:
+        if method != "wblut":
+            raise wb.UsageError(f"--method {method} takes neither a model nor a device")
+        method = Path(model) if Path(model).is_dir() else model  # a folder may have a method's name
     device = Rank.from_environment().device(arguments.device)
-    with _as_usage():
-        return load_method(arguments.model, device, arguments.method, arguments.correction, arguments.statistics)
+    with as_usage():
+        return wb.load_method(method, device=device, correction=arguments.correction, statistics=arguments.statistics)
 
 
-def controls_from(arguments: argparse.Namespace) -> "Controls":
-    from modeling_wblut.controls import Controls
-
-    with _as_usage():
-        return Controls(arguments.strength, arguments.temperature, arguments.tint, arguments.gray)
-
-
-def encoding_from(arguments: argparse.Namespace) -> Encoding:
-    with _as_usage():
-        return Encoding(arguments.codec, arguments.crf, arguments.preset)
-
-
-def estimate_from(arguments: argparse.Namespace) -> "Estimate":
-    from modeling_wblut.batch.recipe import Estimate
-
-    controls = controls_from(arguments)  # first, as a model can take seconds to load
-    return Estimate(method_from(arguments), controls)
-
-
-def check_local(method: "Method", shared: bool = False) -> None:
-    from modeling_wblut import estimation
-
-    with _as_usage():
-        estimation.check_local(method, shared)
+def controls_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    """They are checked here, as a model can take seconds to load."""
+    with as_usage():
+        return vars(wb.Controls(**{control.name: getattr(arguments, control.name) for control in fields(wb.Controls)}))
 
 
 def output_file_from(arguments: argparse.Namespace, suffix: str) -> Path:
     output = arguments.output
     if output.suffix.lower() != suffix or output.is_dir():
-        raise UsageError(f"the output must be a file whose name ends in {suffix}, not {output}")
+        raise wb.UsageError(f"the output must be a file whose name ends in {suffix}, not {output}")
     if output.exists() and not arguments.overwrite:
-        raise UsageError(f"{output} exists: --overwrite replaces it")
+        raise wb.UsageError(f"{output} exists: --overwrite replaces it")
     return output
 
 
 @contextmanager
-def _as_usage() -> Iterator[None]:
+def as_usage() -> Iterator[None]:
     """The library's messages start with the argument's name, which is also the option's."""
     try:
         yield
     except ValueError as error:
-        raise UsageError(f"--{error}") from error
+        raise wb.UsageError(f"--{error}") from error
 
 
 def _not_empty(text: str) -> str:

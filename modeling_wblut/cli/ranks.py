@@ -1,13 +1,9 @@
 """This process's part of a job under `accelerate launch`, read from the environment so that torch stays unloaded."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
-from modeling_wblut.batch import UsageError
-
-Item = TypeVar("Item")
+import modeling_wblut as wb
 
 # What torchrun and the MPI launchers set, which are the ones that accelerate starts processes with.
 _VARIABLES = [
@@ -30,12 +26,9 @@ class Rank:
             index, count, local_index = (os.environ.get(name, "") for name in names)
             if index and count:
                 if not ((index + count + local_index).isdecimal() and int(index) < int(count)):
-                    raise UsageError(f"{names[0]}={index} and {names[1]}={count} in the environment name no process")
+                    raise wb.UsageError(f"{names[0]}={index} and {names[1]}={count} in the environment name no process")
                 return cls(int(index), int(count), int(local_index or 0))
         return cls()
-
-    def share(self, items: Sequence[Item]) -> Sequence[Item]:
-        return items[self.index :: self.count]
 
     def device(self, name: str | None) -> str | None:
         """Give each process on a machine its own GPU."""

@@ -1,1 +1,1 @@
-"""Ties to other libraries: transformers' Auto classes, and ONNX."""
+"""Ties to other libraries: transformers' Auto classes, and export to the Hub and to ONNX."""

@@ -11,7 +11,10 @@ _listeners: list[Callable[[], object]] = []
 
 
 def on_compile(callback: Callable[[], object]) -> None:
-    """Have `callback` called once, just before the next kernel that is not in the cache is compiled."""
+    """Have `callback` called once, just before the next kernel that is not in the cache is compiled.
+
+    >>> on_compile(lambda: None)  # such as a message that explains the wait
+    """
     _listeners.append(callback)
 
 

@@ -16,7 +16,11 @@ _this_thread = threading.local()
 
 
 def thread_count() -> int:
-    """The number of cores that this process may run on."""
+    """The number of cores that this process may run on, which is how many threads the kernels use.
+
+    >>> thread_count() >= 1
+    True
+    """
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, ClassVar
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Metadata:
 
 
 @dataclass(frozen=True)
-class Abilities:
+class Capacity:
     """What a new file of a format can hold."""
 
     dtypes: tuple[str, ...]  # From the least to the most precise.
@@ -62,7 +62,10 @@ class Abilities:
 class Codec(ABC):
     """One file. The constructor reads its header and metadata, and decodes nothing."""
 
-    abilities: Abilities
+    registered: ClassVar[dict[str, type["Codec"]]] = {}
+
+    format: str
+    capacity: Capacity
     width: int  # As stored, before `orientation` is applied.
     height: int
     space: ColorSpace  # Of what `decode` returns.
@@ -72,6 +75,11 @@ class Codec(ABC):
     premultiplied = False
     has_alpha = True  # False if a fourth channel is only padding.
     takes_map = True  # Whether all that `rewrite` recolours is the main picture, pixel by pixel, and previews of it.
+
+    def __init_subclass__(cls, format: str | None = None) -> None:
+        """`class Png(Codec, format="png")` registers the codec of that format."""
+        if format:
+            cls.format, Codec.registered[format] = format, cls
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -102,8 +110,13 @@ class Codec(ABC):
 
     @classmethod
     def write(cls, pixels: np.ndarray, metadata: Metadata) -> bytes:
-        """A new file, from pixels and metadata within `abilities`. Only formats in `photo.FORMATS` have this."""
+        """A new file, from pixels and metadata within `capacity`. Only formats in `photo.FORMATS` have this."""
         raise NotImplementedError
+
+
+def present(found: dict[str, object]) -> list[str]:
+    """The names whose values are true, as for `extras`."""
+    return [name for name, is_there in found.items() if is_there]
 
 
 def check_size(width: int, height: int) -> None:

@@ -29,7 +29,7 @@ class _Format(NamedTuple):
     writable: bool = True
 
 
-# Each name is a module here, with a Codec of the same name. It is imported when such a file is first met.
+# Codecs' libraries are slow to load, so a module is imported, and its codec registered, when its format is first met.
 _FORMATS = {
     "jpeg": _Format("jpeg.codec", rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")),
     "png": _Format("png", rb"\x89PNG\r\n\x1a\n", (".png", ".apng")),
@@ -57,7 +57,18 @@ def format_of_suffix(suffix: str) -> str | None:
 
 
 def open_photo(path: str | PathLike[str]) -> "Photo":
-    """Read a file and its header. Its content tells its format, whatever its suffix."""
+    """Read a file and its header. Its content tells its format, whatever its suffix.
+
+    Args:
+        path: a JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP or GIF file. Any other raises `WBLUTError`.
+
+    Returns:
+        The photo, not yet decoded.
+
+    >>> photo = open_photo("photo.jpg")
+    >>> photo.format, photo.size
+    ('jpeg', (451, 300))
+    """
     path = Path(path)
     if path.suffix.lower() in RAW_SUFFIXES:
         raise RawFileError
@@ -83,16 +94,27 @@ def _identify(head: bytes) -> str:
 
 
 def _codec(name: str) -> type[Codec]:
-    return getattr(import_module(f".formats.{_FORMATS[name].module}", __package__), name.capitalize())
+    import_module(f".formats.{_FORMATS[name].module}", __package__)
+    return Codec.registered[name]
+
+
+class Encoded(bytes):
+    """A whole file's bytes, with one-line `notes` for the user, and what the original held that is `dropped`."""
+
+    notes: list[str]
+    dropped: list[str]
 
 
 class Photo:
-    """One photo file, held in memory and decoded when first needed. Its methods may be called from any thread."""
+    """One photo file, from `open_photo`, decoded when first needed. Its methods may be called from any thread.
+
+    `size` is its (width, height) as displayed, and `format` a name such as "jpeg".
+    """
 
     def __init__(self, data: bytes, format: str) -> None:
         self.format = format
-        self.notes: list[str] = []  # One-line remarks for the user, on the last `encode`.
-        self.dropped: list[str] = []  # What the original holds and the last `encode` left out.
+        self.notes: list[str] = []  # These two are those of the last `encode`.
+        self.dropped: list[str] = []
         self._pixels: np.ndarray | None = None
         self._lock = threading.Lock()
         with _reading(self.format):
@@ -141,17 +163,27 @@ class Photo:
         total = (patch[..., :3] * (1 if self.codec.premultiplied else alpha)).sum((0, 1), dtype=np.float64)
         return self.codec.space.to_srgb(total / alpha.sum())
 
-    def encode(self, lut: np.ndarray | Grade, format: str | None = None, lossless: bool = False) -> bytes:
-        """The whole file corrected by an sRGB LUT, in its format or one of `FORMATS`. Sets `notes` and `dropped`.
+    def encode(self, lut: np.ndarray | Grade, format: str | None = None, lossless: bool = False) -> Encoded:
+        """The whole file with only its colours changed.
 
-        With `lossless`, which is for JPEG to JPEG, only the DC coefficients change.
+        Args:
+            lut: an (M, M, M, 3) sRGB LUT, or a finding's grade.
+            format: one of `FORMATS`. The default is the file's own.
+            lossless: for JPEG to JPEG, change only the DC coefficients.
+
+        Returns:
+            The bytes, with their `notes` and what was `dropped`.
+
+        >>> file = open_photo("photo.jpg").encode(wb.identity_lut(2), "png")
+        >>> file[1:4], file.notes
+        (b'PNG', [])
         """
         if format not in (None, self.format, *FORMATS):
             raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
         if lossless and {self.format, format or self.format} != {"jpeg"}:
             raise WBLUTError("lossless correction is only for JPEG to JPEG")
         codec, converts = self.codec, format not in (None, self.format)
-        notes = ["greyscale, so its tones are unchanged"] * codec.is_gray
+        notes = ["greyscale, so its tones are unchanged"] if codec.is_gray else []
         grade = lut if isinstance(lut, Grade) else Grade(lut)
         if grade.is_local and lossless:
             raise WBLUTError("a local correction cannot be lossless")
@@ -184,9 +216,11 @@ class Photo:
             else:
                 self._take_pixels()  # a damaged file is named, not copied
                 data = codec.data
-            notes += [f"not carried into the {(format or self.format).upper()}: {', '.join(dropped)}"] * bool(dropped)
-            self.notes[:], self.dropped[:] = notes, dropped
-        return data
+        if dropped:
+            notes.append(f"not carried into the {(format or self.format).upper()}: {', '.join(dropped)}")
+        file = Encoded(data)
+        file.notes, file.dropped = self.notes, self.dropped = notes, dropped
+        return file
 
     def _decoded(self) -> np.ndarray:
         if self._pixels is None:

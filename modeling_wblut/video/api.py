@@ -1,61 +1,57 @@
-"""The two entry points. Only `correct_video` needs PyAV."""
+"""Videos from end to end: frames in memory, and files. Only the files need PyAV."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
+from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from modeling_wblut.controls import Controls
 from modeling_wblut.errors import MissingExtraError, WBLUTError
-from modeling_wblut.estimation import Method, examine_one, series_lut
-from modeling_wblut.images import as_batch, is_tensor
+from modeling_wblut.estimation import Finding, Method, consensus, examine_one
+from modeling_wblut.images import Image, Images, as_batch, is_tensor
 from modeling_wblut.lookup import apply_lut
-from modeling_wblut.methods import load_method
+from modeling_wblut.methods import MethodSource, load_method
 from modeling_wblut.thumbnail import ImageInMemory, Picture
 
 from .bars import without_bars
 from .encoding import Encoding
-from .steady import SteadyLuts
+from .steady import FrameLuts, Move, SteadyLuts
 
 if TYPE_CHECKING:
     from .clip import Clip
-    from .transcode import Luts
+
+ClipLuts = Callable[[Move], FrameLuts]  # a clip's LUTs, once its colour space is known
 
 
 class FrameCorrector:
     """Correct the sRGB frames of one video, in order and with no delay. Use a new one for each video.
 
     Args:
-        method: a `WBLUTModel` or another method. The default is the shipped model, without PyTorch.
+        method: as `load_method` takes it. The default is the shipped model, without PyTorch.
         fps: the frame rate, for frames that come without their time.
-        strength, temperature, tint: as for photos.
-        gray: the (x, y) of a neutral spot in the first frame, whose correction all frames then get.
+        controls: those of `Controls` but `local`. `gray` is a spot in the first frame, whose LUT all frames then get.
+
+    >>> corrector = FrameCorrector(fps=25, strength=0.8)
+    >>> corrector(np.full((48, 64, 3), 99, np.uint8)).shape
+    (48, 64, 3)
     """
 
-    def __init__(
-        self,
-        method: Method | None = None,
-        *,
-        fps: float = 30,
-        strength: float = 1.0,
-        temperature: float = 0.0,
-        tint: float = 0.0,
-        gray: tuple[int, int] | None = None,
-    ) -> None:
+    def __init__(self, method: MethodSource = None, *, fps: float = 30, **controls: Any) -> None:
         if not 0 < fps < np.inf:
             raise ValueError(f"fps must be a positive number, not {fps}")
-        controls = Controls(strength, temperature, tint, gray)
-        self._luts = SteadyLuts(method or load_method(), controls)
+        self._luts = following(load_method(method), Controls(**controls))(lambda lut: lut)
         self._step, self._time = 1 / fps, 0.0
 
-    def __call__(self, frame: Any, time: float | None = None) -> Any:
+    def __call__(self, frame: Images, time: float | None = None) -> Images:
         """Correct the next frame: a PIL image, HWC array or CHW tensor. `time` is in seconds."""
-        return apply_lut(frame, self.next_lut(frame, time))
+        return apply_lut(frame, self.next_lut(cast(Image, frame), time))
 
-    def next_lut(self, frame: Any, time: float | None = None) -> np.ndarray:
+    def next_lut(self, frame: Image, time: float | None = None) -> np.ndarray:
         """Take the next frame, and return its (M, M, M, 3) LUT instead of applying it."""
         if time is not None and not np.isfinite(time):
             raise ValueError(f"time must be a number of seconds, not {time}")
@@ -68,35 +64,91 @@ class FrameCorrector:
 def correct_video(
     source: str | PathLike[str],
     target: str | PathLike[str],
-    method: Method | None = None,
+    method: MethodSource = None,
     *,
-    strength: float = 1.0,
-    temperature: float = 0.0,
-    tint: float = 0.0,
-    gray: tuple[int, int] | None = None,
     series: bool = False,
     encoding: Encoding | None = None,
     overwrite: bool = False,
+    **controls: Any,
 ) -> list[str]:
-    """Correct a video file, and return one-line remarks on what could not be carried over.
+    """Correct a video file, following its light without flicker.
 
-    The controls are those of `FrameCorrector`. `series` holds one correction for the whole clip.
+    Args:
+        source: the video.
+        target: the new file, whose suffix chooses the container.
+        method, controls: as for `FrameCorrector`.
+        series: hold one correction for the whole clip.
+        encoding: the codec and its quality. The default is the source's codec, with no visible loss.
+        overwrite: replace `target` if it exists.
+
+    Returns:
+        One-line remarks on what could not be carried over.
+
+    >>> correct_video("clip.mp4", "fixed.mp4", encoding=wb.Encoding(crf=20))
+    []
     """
-    source, target, controls = Path(source), Path(target), Controls(strength, temperature, tint, gray)
+    source, target, settings = Path(source), Path(target), Controls(**controls)
     if target.exists() and not overwrite:
         raise WBLUTError(f"{target} exists: overwrite=True replaces it")
-    method, held = method or load_method(), None
-    if series:
-        findings = [examine_one(method, frame, controls) for frame in telling_frames(source, controls)]
-        held = controls.finish(series_lut(findings)).lut
-    with open_video(source) as clip:
+    method = load_method(method)
+    luts = holding(examine_video(source, method, settings).lut) if series else following(method, settings)
+    return write_video(source, target, luts, encoding or Encoding())
+
+
+def following(method: Method, controls: Controls) -> ClipLuts:
+    """LUTs that follow the light."""
+    _refuse_local(controls)
+    return partial(SteadyLuts, method, controls)
+
+
+def holding(lut: np.ndarray) -> ClipLuts:
+    """One sRGB LUT for all frames."""
+
+    def in_space(move: Move) -> FrameLuts:
+        moved = move(lut)
+        return lambda frame, time: moved
+
+    return in_space
+
+
+def examine_video(path: Path, method: Method, controls: Controls, with_doubts: bool = False) -> Finding:
+    """One finding for a whole clip. A gray spot is a place in its first frame."""
+    _refuse_local(controls)
+    with _open_video(path) as clip:
+        frames = islice(clip.sample(), 1 if controls.gray else None)
+        return consensus([examine_one(method, without_bars(frame), controls, with_doubts) for frame in frames])
+
+
+def write_video(
+    source: Path,
+    target: Path,
+    luts: ClipLuts,
+    encoding: Encoding,
+    on_frame: Callable[[float, float], object] = lambda seconds, length: None,
+) -> list[str]:
+    """Write `target`, and return remarks for the user. `on_frame` hears of the seconds done and the clip's length."""
+    with _open_video(source) as clip:
         from .transcode import transcode
 
-        each = SteadyLuts(method, controls, clip.display.space.move_lut) if held is None else holding(held, clip)
-        return transcode(clip, target, each, encoding or Encoding())
+        lut_for = luts(clip.display.space.move_lut)
+
+        def watched(frame: Picture, seconds: float) -> np.ndarray:
+            on_frame(seconds, clip.duration)
+            return lut_for(frame, seconds)
+
+        return transcode(clip, target, watched, encoding)
 
 
-def open_video(path: Path) -> AbstractContextManager["Clip"]:
+def preview_video(path: Path, max_side: int) -> np.ndarray:
+    """The frame one second in, which is past most fades, or a shorter clip's last."""
+    with _open_video(path) as clip:
+        for frame in clip.frames():
+            if clip.seconds_to(frame) >= 1:
+                break
+        return frame.preview(max_side)
+
+
+def _open_video(path: Path) -> AbstractContextManager["Clip"]:
     """`clip.open_clip`, once PyAV is known to be there."""
     try:
         from .clip import open_clip
@@ -105,16 +157,6 @@ def open_video(path: Path) -> AbstractContextManager["Clip"]:
     return open_clip(path)
 
 
-def telling_frames(path: Path, controls: Controls) -> Iterator[Picture]:
-    """The frames that one correction for a clip is estimated from. A gray spot is a place in the first."""
-    with open_video(path) as clip:
-        for frame in clip.sample():
-            yield without_bars(frame)
-            if controls.gray:
-                return
-
-
-def holding(lut: np.ndarray, clip: "Clip") -> "Luts":
-    """One sRGB LUT for all frames."""
-    moved = clip.display.space.move_lut(lut)
-    return lambda frame, time: moved
+def _refuse_local(controls: Controls) -> None:
+    if controls.local:
+        raise WBLUTError("--local is for photos: in a video the map would flicker as things move")

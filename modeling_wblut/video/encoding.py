@@ -32,7 +32,16 @@ def is_video(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Encoding:
-    """By default the codec is the source's, at a quality that shows no loss."""
+    """How a video is encoded. By default the codec is the source's, at a quality that shows no loss.
+
+    Args:
+        codec: one of `CODECS`.
+        crf: 1 to 51, in the encoder's own scale; higher is smaller.
+        preset: "ultrafast" to "slow", as in x264; slower is smaller.
+
+    >>> Encoding("hevc", crf=22).preset
+    'veryfast'
+    """
 
     codec: str | None = None
     crf: int | None = None

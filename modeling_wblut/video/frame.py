@@ -111,7 +111,7 @@ def _planar(frame: av.VideoFrame) -> av.VideoFrame:
         name = "gbra" if has_alpha(format) or format.has_palette else "gbr"
     else:
         sampling = "420" if format.chroma_height(2) == 1 else "422" if format.chroma_width(2) == 1 else "444"
-        name = f"yuv{'a' * has_alpha(format)}{sampling}"
+        name = ("yuva" if has_alpha(format) else "yuv") + sampling
     bits = max(component.bits for component in format.components)
     depth = "" if bits <= 8 else "10le" if bits <= 10 else "16le"
     return frame.reformat(format=f"{name}p{depth}", dst_color_range=frame.color_range)

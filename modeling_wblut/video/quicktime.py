@@ -6,12 +6,12 @@ can move into it unchanged, and only the offsets of an added track's chunks need
 
 import os
 import struct
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import BinaryIO
 
 import numpy as np
 
-from modeling_wblut.media.formats.heif.container import Box, split_boxes
+from modeling_wblut.media.boxes import Box, split_boxes, walk_boxes
 
 _FILE_BOXES = (b"uuid", b"meta", b"udta", b"sefd")  # XMP, Sony's XML, Samsung's trailer
 _METADATA = (b"udta", b"meta", b"uuid", b"tapt", b"tref")  # of the movie or a track
@@ -25,7 +25,7 @@ class Movie:
     """The header of a source file, which must stay open."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._places = file, list(_top_level(file))
+        self._file, self._places = file, list(walk_boxes(file))
         self._boxes = _children(_read(file, next(place for place in self._places if place[0] == b"moov")))
         header = _find(self._boxes, b"mvhd")
         self.timescale: int = struct.unpack_from(">I", header, 20 if header[0] else 12)[0]
@@ -38,7 +38,7 @@ class Movie:
 
     def graft(self, file: BinaryIO, video: int, tracks: Collection[int]) -> None:
         """Add the metadata, and these tracks, to a finished file whose track `video` was encoded anew."""
-        *_, place = _top_level(file)
+        *_, place = walk_boxes(file)
         boxes = _children(_read(file, place))
         file.truncate(file.seek(place[1] - 8))
         boxes = [self._annotated(box, video) if box.name == b"trak" else box for box in boxes]
@@ -90,19 +90,6 @@ class Movie:
             if not (data := self._file.read(min(size, _COPY_BYTES))):
                 raise ValueError("a track's data is missing")
             size -= file.write(data)
-
-
-def _top_level(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
-    """Each whole box's name, and where its body starts and ends."""
-    position, length = 0, file.seek(0, os.SEEK_END)
-    while position + 8 <= length:
-        file.seek(position)
-        size, name, large = struct.unpack(">I4sQ", file.read(16).ljust(16))
-        header, size = (16, large) if size == 1 else (8, size or length - position)
-        if not header <= size <= length - position:
-            return
-        yield name, position + header, position + size
-        position += size
 
 
 def _read(file: BinaryIO, place: tuple[bytes, int, int]) -> bytes:

@@ -20,6 +20,9 @@ from modeling_wblut.thumbnail import Picture
 from .bars import lit_cells, without_bars
 from .fade import Veil
 
+Move = Callable[[np.ndarray], np.ndarray]  # takes an sRGB LUT into the frames' colour space
+FrameLuts = Callable[[Picture, float], np.ndarray]  # gives the LUT in that space for a frame and its time
+
 # Each pair is a time and a change of the picture's colour. The two add up.
 _INTERVAL = (0.25, 4)  # between estimates
 _MEMORY = (2.5, 8)  # the target forgets an estimate over this
@@ -50,12 +53,10 @@ class _Shot:
 class SteadyLuts:
     """Call it with each frame in turn, and that frame's time.
 
-    `move` takes an sRGB LUT into the frames' colour space. Outside fades it runs once an estimate, not once a frame.
+    Outside fades `move` runs once an estimate, not once a frame.
     """
 
-    def __init__(
-        self, method: Method, controls: Controls, move: Callable[[np.ndarray], np.ndarray] = lambda lut: lut
-    ) -> None:
+    def __init__(self, method: Method, controls: Controls, move: Move) -> None:
         self._method, self._controls, self._move = method, controls, move
         self._shot: _Shot | None = None
         self._shot_before: _Shot | None = None
@@ -98,8 +99,7 @@ class SteadyLuts:
         return _Shot(cells, Veil(cells), estimate, estimate)
 
     def _estimate(self, frame: Picture) -> list[np.ndarray]:
-        finding = examine_one(self._method, without_bars(frame), self._controls)
-        lut = self._controls.finish(finding.correction).lut
+        lut = examine_one(self._method, without_bars(frame), self._controls).lut
         return [lut, self._move(lut)]
 
     def _follow(self, shot: _Shot, frame: Picture, cells: np.ndarray, seconds: float, shift: float) -> None:

@@ -2,7 +2,7 @@
 
 import io
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import cast
@@ -15,16 +15,13 @@ from av.stream import Stream
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.kernels.pool import map_ordered
 from modeling_wblut.media.atomic import mode_of, open_atomic
-from modeling_wblut.thumbnail import Picture
 
 from .clip import Clip, is_cover
 from .encoder import Feed, add_encoder
 from .encoding import CONTAINERS, Encoding
 from .frame import Frame
 from .quicktime import Movie
-
-# Gives the LUT, in the clip's own colour space, for a frame and its time.
-Luts = Callable[[Picture, float], np.ndarray]
+from .steady import FrameLuts
 
 _QUICKTIME = ("mp4", "mov", "3gp")
 # Side data of frames that an encoder cannot make again. The second kind also lies in a QuickTime header.
@@ -40,7 +37,7 @@ _PLAIN_LAYOUTS = {"1 channels": "mono", "2 channels": "stereo"}  # MP4 must name
 _STALE_TAGS = ("bps", "duration", "number_of_", "_statistics_", "encoder")  # of the old video stream, in Matroska
 
 
-def transcode(clip: Clip, target: Path, luts: Luts, encoding: Encoding) -> list[str]:
+def transcode(clip: Clip, target: Path, luts: FrameLuts, encoding: Encoding) -> list[str]:
     """Write `target`, whose suffix chooses the container, and return one-line remarks for the user.
 
     The source itself is replaced only if nothing would be lost.
@@ -68,14 +65,17 @@ def transcode(clip: Clip, target: Path, luts: Luts, encoding: Encoding) -> list[
         if movie:
             with partial.open("r+b") as file, _parsing():
                 movie.graft(file, clip.stream.id, grafts)
-    return notes + [f"not carried over: {', '.join(dropped)}"] * bool(dropped)
+    if dropped:
+        notes.append(f"not carried over: {', '.join(dropped)}")
+    return notes
 
 
 def _lost_data(clip: Clip, movie: Movie | None) -> list[str]:
     lost = [name for kind, name in (_LOST if movie else _LOST | _IN_HEADER).items() if kind in clip.side_data]
-    if movie:
-        lost += ["the second eye's view"] * movie.has_second_view(clip.stream.id)
-        lost += ["the camera's data after the end of the video"] * movie.has_trailer
+    if movie and movie.has_second_view(clip.stream.id):
+        lost.append("the second eye's view")
+    if movie and movie.has_trailer:
+        lost.append("the camera's data after the end of the video")
     return lost
 
 
@@ -154,7 +154,7 @@ def _start(output: OutputContainer) -> None:
         raise WBLUTError(f"{output.format.name} cannot hold these streams: choose a .mkv or .mov file") from error
 
 
-def _corrected(clip: Clip, luts: Luts) -> Iterator[av.Packet | av.VideoFrame]:
+def _corrected(clip: Clip, luts: FrameLuts) -> Iterator[av.Packet | av.VideoFrame]:
     """The clip's items in order. The pool applies the LUTs, while this thread keeps the decoder and encoder fed."""
 
     def finish(work: tuple[Frame, np.ndarray] | av.Packet) -> av.Packet | av.VideoFrame:
@@ -167,7 +167,7 @@ def _corrected(clip: Clip, luts: Luts) -> Iterator[av.Packet | av.VideoFrame]:
     return map_ordered(finish, work)
 
 
-def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Stream], luts: Luts) -> list[str]:
+def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Stream], luts: FrameLuts) -> list[str]:
     others = [one for one in clip.container.streams.video if one is not clip.stream and not is_cover(one)]
     notes = [f"video track {one.index} is copied uncorrected" for one in others if one.index in streams]
     feed = Feed(cast(av.VideoStream, streams[clip.stream.index]), clip.time_base)
@@ -178,7 +178,9 @@ def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Strea
             item.stream = streams[item.stream.index]
             output.mux(item)
     output.mux(feed.encode(None))
-    return notes + ["its frames change size, and are all scaled to the first one's"] * feed.has_scaled
+    if feed.has_scaled:
+        notes.append("its frames change size, and are all scaled to the first one's")
+    return notes
 
 
 @contextmanager

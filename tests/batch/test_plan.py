@@ -2,9 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from modeling_wblut.batch import UsageError, plan
+from modeling_wblut.batch import plan
 from modeling_wblut.batch.plan import plan_copies, plan_in_place
 from modeling_wblut.cli.ranks import Rank
+from modeling_wblut.errors import UsageError
 
 
 @pytest.fixture(autouse=True)
@@ -97,7 +98,7 @@ def test_ranks_come_from_mpi_too_and_nonsense_is_refused(monkeypatch):
     for name, value in {"RANK": "3", "SIZE": "4", "LOCAL_RANK": "1"}.items():
         monkeypatch.setenv(f"OMPI_COMM_WORLD_{name}", value)
     rank = Rank.from_environment()
-    assert (rank.share(range(9)), rank.device("cuda"), rank.device("cuda:0")) == (range(3, 9, 4), "cuda:1", "cuda:0")
+    assert (rank.index, rank.count, rank.device("cuda"), rank.device("cuda:0")) == (3, 4, "cuda:1", "cuda:0")
     monkeypatch.setenv("OMPI_COMM_WORLD_SIZE", "3")
     with pytest.raises(UsageError, match="name no process"):
         Rank.from_environment()

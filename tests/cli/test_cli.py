@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from modeling_wblut import methods
-from modeling_wblut.batch import run
-from modeling_wblut.cli import main
+from modeling_wblut.batch import run, writing
+from modeling_wblut.cli import main, options
 from modeling_wblut.correction import correct_images
+from modeling_wblut.media.photo import Encoded
 from tests.support.gray_world import COOL, WARM, GrayWorld, cast_left, scene
 
 STAGE_LIGHT = (1.4, 0.4, 1.4)
@@ -26,13 +26,13 @@ STAGE_LIGHT = (1.4, 0.4, 1.4)
 def wblut(tmp_path, monkeypatch, capsys):
     """Runs the command in an empty folder, with gray world for a model. Returns status, output and messages."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(methods, "load_method", lambda *_: GrayWorld())
+    monkeypatch.setattr(options, "method_from", lambda _: GrayWorld())
     return lambda line, *more: (main([*line.split(), *more]), *capsys.readouterr())
 
 
-def save(name, pixels, **options):
+def save(name, pixels, **settings):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(name, **options)
+    Image.fromarray(pixels).save(name, **settings)
     return Path(name).read_bytes()
 
 
@@ -128,8 +128,9 @@ def test_wrong_usage_is_one_line_and_writes_nothing(wblut, line):
 
 def test_in_place_refuses_a_file_that_would_lose_something(wblut, monkeypatch):
     def encode_with_loss(photo, lut, format, lossless):
-        photo.dropped.append("depth map")
-        return b"less"
+        file = Encoded(b"less")
+        file.notes, file.dropped = [], ["depth map"]
+        return file
 
     original = save("a.png", scene(WARM))
     monkeypatch.setattr(run.Photo, "encode", encode_with_loss)
@@ -178,7 +179,7 @@ def test_photos_above_the_pixel_budget_go_one_at_a_time(wblut, monkeypatch):
     for index in range(8):
         save(f"in/{index}.png", scene(WARM))
     monkeypatch.setattr(run, "PIXELS_IN_FLIGHT", 100)
-    monkeypatch.setattr(run, "write_atomic", write)
+    monkeypatch.setattr(writing, "write_atomic", write)
     assert wblut("correct in -o out")[0] == 0 and in_flight == [48 * 32] * 8
 
 

@@ -14,17 +14,16 @@ import pytest
 from huggingface_hub import SpaceCard
 from PIL import Image
 
-from modeling_wblut.chart import lut_chart
 from modeling_wblut.cli import main
 from modeling_wblut.color import identity_lut
-from modeling_wblut.controls import Controls
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.luts import shift_white
+from space.chart import lut_chart
 from tests.support.gray_world import COOL, WARM, scene
 from tests.support.mixed_light import photo_under_two_lights
 
 SPACE = Path(__file__).parents[2] / "space"
-CONTROLS = Controls(strength=0.8, temperature=15, tint=-10)
+CONTROLS = {"strength": 0.8, "temperature": 15, "tint": -10}
 
 
 @pytest.fixture
@@ -84,7 +83,7 @@ def test_a_zip_keeps_photos_of_one_name_apart_and_names_a_damaged_one(visit, tmp
     paths = [write_photo(tmp_path / name, cast) for name, cast in [("a/x.png", WARM), ("b/X.png", COOL)]]
     paths.append(cut := write_photo(tmp_path / "cut.png"))
     cut.write_bytes(cut.read_bytes()[:-40])
-    path, remarks = visit.Visit.begin(paths).write_photos(Controls(), tmp_path)
+    path, remarks = visit.Visit.begin(paths).write_photos({}, tmp_path)
     assert main(["correct", "b/X.png", "-o", "fixed.png"]) == 0
     with zipfile.ZipFile(path) as archive:
         assert archive.namelist() == ["x.png", "X-2.png"] and archive.read("X-2.png") == Path("fixed.png").read_bytes()
@@ -112,7 +111,7 @@ def test_every_method_has_a_tile(visit, tmp_path):
 
 def test_a_slider_runs_no_method_and_reads_no_photo(app, visit, tmp_path, monkeypatch):
     shown = app.begin([write_photo(tmp_path / "photo.jpg")], "wblut", 1, 0, 0)[0]
-    monkeypatch.delattr(visit, "open_photo")
+    monkeypatch.delattr("modeling_wblut.media.photo.open_photo")
     monkeypatch.delattr(visit, "method_named")
     (before, untouched), (_, warmer) = (app.render(shown, 0, temperature, 0)[0] for temperature in (0, 50))
     assert before.read_bytes() == untouched.read_bytes() != warmer.read_bytes()
@@ -163,7 +162,7 @@ def test_the_assembled_space_runs_on_its_own_files_without_torch(tmp_path):
         import modeling_wblut, visit
         assert pathlib.Path(modeling_wblut.__file__).is_relative_to(pathlib.Path.cwd())
         shown = visit.Visit.begin([pathlib.Path("examples/cat.jpg")])
-        sys.stdout.buffer.write(shown.write_photos(visit.Controls(), pathlib.Path())[0].read_bytes())
+        sys.stdout.buffer.write(shown.write_photos({}, pathlib.Path())[0].read_bytes())
         assert not {"torch", "transformers", "av"} & sys.modules.keys()
     """
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path / "space", capture_output=True)

@@ -16,7 +16,7 @@ _BITFIELDS = 3
 _DEFAULT_MASKS = {16: (0x7C00, 0x03E0, 0x001F), 32: (0xFF0000, 0x00FF00, 0x0000FF)}
 
 
-class Bmp(Codec):
+class Bmp(Codec, format="bmp"):
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self._start, self._header = struct.unpack_from("<II", data, 10)

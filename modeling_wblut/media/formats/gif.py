@@ -7,14 +7,14 @@ import numpy as np
 from PIL.GifImagePlugin import GifImageFile
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media.codec import Codec, is_neutral
+from modeling_wblut.media.codec import Codec, is_neutral, present
 from modeling_wblut.media.recolor import Recolor
 from modeling_wblut.media.spaces import SRGB
 
 _EXTENSION, _IMAGE = 0x21, 0x2C
 
 
-class Gif(Codec):
+class Gif(Codec, format="gif"):
     space = SRGB
     takes_map = False
 
@@ -36,11 +36,12 @@ class Gif(Codec):
                 position = self._skip_sub_blocks(position)
         colors = np.frombuffer(b"".join(data[table] for table in self._tables), np.uint8)
         self.is_gray = is_neutral(colors.reshape(-1, 3))
-        self.extras += ["all frames but the first"] * (frames > 1) + ["the GIF's comments and metadata"] * remarks
+        self.extras += present({"all frames but the first": frames > 1, "the GIF's comments and metadata": remarks})
 
     def _skip_table(self, position: int, flags: int) -> int:
         end = position + (6 << (flags & 7) if flags & 0x80 else 0)
-        self._tables += [slice(position, end)] * (end > position)
+        if end > position:
+            self._tables.append(slice(position, end))
         return end
 
     def _skip_sub_blocks(self, position: int) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.media import spaces
-from modeling_wblut.media.codec import Abilities, Codec, Metadata, as_rgb, check_size, is_neutral, packed
+from modeling_wblut.media.codec import Capacity, Codec, Metadata, as_rgb, check_size, is_neutral, packed, present
 from modeling_wblut.media.metadata import exif, photoshop
 from modeling_wblut.media.recolor import Recolor
 
@@ -32,8 +32,8 @@ class Chunk(NamedTuple):
     body: bytes | memoryview
 
 
-class Png(Codec):
-    abilities = Abilities(("uint8", "uint16"), 1_000_000, gray=True, iptc=True, hdr=True)
+class Png(Codec, format="png"):
+    capacity = Capacity(("uint8", "uint16"), 1_000_000, gray=True, iptc=True, hdr=True)
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
@@ -57,10 +57,14 @@ class Png(Codec):
         )
         self.orientation, self.space = exif.orientation(self.metadata.exif), self._read_space()
         self.takes_map = self._color_type != _PALETTE and b"fcTL" not in single
-        self.extras += ["all frames but the first"] * (b"fcTL" in single)
-        self.extras += ["the PNG text fields"] * any(not blocks.get(_kind(chunk) or "") for chunk in texts.values())
-        self.extras += ["the gain map"] * (b"gdAT" in single)
-        self.extras += ["the data after the picture"] * (self._end < len(data))
+        self.extras += present(
+            {
+                "all frames but the first": b"fcTL" in single,
+                "the PNG text fields": any(not blocks.get(_kind(chunk) or "") for chunk in texts.values()),
+                "the gain map": b"gdAT" in single,
+                "the data after the picture": self._end < len(data),
+            }
+        )
 
     def _read_space(self) -> spaces.ColorSpace:
         """By the precedence of the PNG specification, third edition, section 4.3."""

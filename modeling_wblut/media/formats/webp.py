@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media.codec import Abilities, Codec, Metadata, check_size, first_faithful, packed
+from modeling_wblut.media.codec import Capacity, Codec, Metadata, check_size, first_faithful, packed, present
 from modeling_wblut.media.metadata import exif
 from modeling_wblut.media.recolor import Recolor
 
@@ -19,8 +19,8 @@ _FRAME_HEADER = 16
 _FLAGS = {b"ICCP": 0x20, b"ALPH": 0x10, b"EXIF": 0x08, b"XMP ": 0x04}
 
 
-class Webp(Codec):
-    abilities = Abilities(("uint8",), 16383)
+class Webp(Codec, format="webp"):
+    capacity = Capacity(("uint8",), 16383)
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
@@ -35,8 +35,12 @@ class Webp(Codec):
         self.metadata = Metadata(exif=block or None, xmp=single.get(b"XMP "), icc=single.get(b"ICCP"))
         self.orientation, self.space = exif.orientation(block), self.metadata.space()
         self.takes_map = b"ANMF" not in single
-        self.extras += ["all frames but the first"] * (b"ANMF" in single)
-        self.extras += ["vendor chunks"] * bool(single.keys() - {*_PICTURE, *_FLAGS, b"VP8X", b"ANIM", b"ANMF"})
+        self.extras += present(
+            {
+                "all frames but the first": b"ANMF" in single,
+                "vendor chunks": single.keys() - {*_PICTURE, *_FLAGS, b"VP8X", b"ANIM", b"ANMF"},
+            }
+        )
 
     def decode(self) -> np.ndarray:
         frame = next((body for name, body in self.chunks if name == b"ANMF"), None)
@@ -112,7 +116,8 @@ def _extended_header(chunks: list[Chunk], width: int, height: int) -> Chunk:
 def _decode(chunks: list[Chunk]) -> np.ndarray:
     picture = [chunk for chunk in chunks if chunk[0] in _PICTURE]
     check_size(*_size(picture))
-    return imagecodecs.webp_decode(_riff([_extended_header(picture, *_size(picture))] * (len(picture) > 1) + picture))
+    header = [_extended_header(picture, *_size(picture))] if len(picture) > 1 else []
+    return imagecodecs.webp_decode(_riff(header + picture))
 
 
 def _encode(pixels: np.ndarray, quality: int | None = None) -> list[Chunk]:

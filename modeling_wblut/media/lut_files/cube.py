@@ -148,5 +148,5 @@ def _numbers(line: int, words: list[str], count: int, owner: str) -> list[float]
             raise CubeError(line, f"{word[:24]!a} is not a number such as 0.25, with spaces between numbers")
         numbers.append(number)
     if len(numbers) != count:
-        raise CubeError(line, f"{owner} takes {count} number{'s' * (count != 1)}, not {len(numbers)}")
+        raise CubeError(line, f"{owner} takes {count} number{'' if count == 1 else 's'}, not {len(numbers)}")
     return numbers

@@ -159,7 +159,7 @@ def test_damage_is_refused_or_survives_a_round_trip(coding, changes):
     for place, value in changes:
         data[place % len(data)] = value
     with contextlib.suppress(WBLUTError):
-        layout = Photo(bytes(data), "jpeg").codec.layout
+        layout = Photo(bytes(data), "jpeg").codec.jpeg
         dc = DCPlanes(layout, writable=True)
         try:
             again = DCPlanes(parse(dc.to_stream()))

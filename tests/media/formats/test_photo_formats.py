@@ -11,8 +11,9 @@ import tifffile
 from PIL import Image, ImageSequence, PngImagePlugin
 
 from modeling_wblut.errors import WBLUTError
+from modeling_wblut.media.boxes import Box
 from modeling_wblut.media.formats.heif import container as heif_boxes
-from modeling_wblut.media.formats.heif.container import Box, Item, Property, Reference
+from modeling_wblut.media.formats.heif.container import Item, Property, Reference
 from tests.support.photo_files import (
     LUT,
     XMP,

@@ -6,7 +6,7 @@ import imagecodecs
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media.codec import Abilities, first_faithful, packed
+from modeling_wblut.media.codec import Capacity, first_faithful, packed
 from modeling_wblut.media.formats.jpeg import previews
 from modeling_wblut.media.metadata.icc import to_icc
 from modeling_wblut.media.recolor import Recolor
@@ -18,8 +18,8 @@ from .container import Item
 _SPEED = 8
 
 
-class Avif(Heif):
-    abilities = Abilities(("uint8", "uint16"), 16384, hdr=True, integer_bits=10)
+class Avif(Heif, format="avif"):
+    capacity = Capacity(("uint8", "uint16"), 16384, hdr=True, integer_bits=10)
     item_type = b"av01"
     qualities = (85, 92, 98)
 

@@ -92,7 +92,8 @@ class Heif(Codec):
         video = b"mpvd" in names or any(
             b"MotionPhoto_Data" in box.body for box in container.boxes if box.name == b"sefd"
         )
-        self.notes += [MOTION_NOTE] * video
+        if video:
+            self.notes.append(MOTION_NOTE)
         others = [n for n in self._pictures() if n != self._main and not container.targets(b"thmb", n)]
         is_cropped = self.width * self.height < 0.9 * np.prod(container.items[self._main].size)  # beyond padding
         self.takes_map = not (others or b"moov" in names or is_cropped)
@@ -221,7 +222,7 @@ class Heif(Codec):
 
     @classmethod
     def write(cls, pixels: np.ndarray, metadata: Metadata) -> bytes:
-        bits = min(8 * pixels.itemsize, cls.abilities.integer_bits)
+        bits = min(8 * pixels.itemsize, cls.capacity.integer_bits)
         cicp = metadata.cicp or ((_UNSPECIFIED, _UNSPECIFIED) if metadata.icc else _SRGB_CICP)
         # Only lossless coding leaves alpha untouched.
         matrix = _IDENTITY if pixels.shape[2] == 4 else 9 if cicp[0] == 9 else _BT601

@@ -8,19 +8,11 @@ from io import BytesIO
 from typing import NamedTuple
 
 from modeling_wblut.errors import WBLUTError
+from modeling_wblut.media.boxes import Box, split_boxes
 
 _REBUILT = (b"pitm", b"iinf", b"iloc", b"iref", b"iprp", b"idat")
 # Samsung's trailer gives the motion video's offset from the start of the file.
 _VIDEO_OFFSET = re.compile(rb"(?<=MotionPhoto_Datampv2)....", re.DOTALL)
-
-
-class Box(NamedTuple):
-    name: bytes
-    body: bytes
-    start: int = 0  # Of the body, in what it was read from.
-
-    def __bytes__(self) -> bytes:
-        return struct.pack(">I4s", 8 + len(self.body), self.name) + self.body
 
 
 class Property(NamedTuple):
@@ -109,17 +101,22 @@ class Container:
             entry = struct.pack(">IH2x4s", 2 << 24 | item.flags, number, item.type) + item.label
             entries += bytes(Box(b"infe", entry))
             extent = struct.pack(">II", len(inline) if item.inline else media_start, len(item.data))
-            places += struct.pack(">HH2xH", number, item.inline, bool(item.data)) + extent * bool(item.data)
-            inline += item.data * item.inline
-            media_start += 0 if item.inline else len(item.data)
+            places += struct.pack(">HH2xH", number, item.inline, bool(item.data)) + (extent if item.data else b"")
+            if item.inline:
+                inline += item.data
+            else:
+                media_start += len(item.data)
         links = (
             Box(kind, struct.pack(f">HH{len(targets)}H", source, len(targets), *targets))
             for kind, source, targets in self.references
         )
         boxes = [box for box in self.meta if box.name == b"hdlr"]
         boxes += [Box(b"pitm", bytes(4) + self.primary.to_bytes(2)), Box(b"iinf", bytes(4) + count + entries)]
-        boxes += [Box(b"iref", bytes(4) + b"".join(map(bytes, links)))] * bool(self.references)
-        boxes += [self._property_box(), *[Box(b"idat", inline)] * bool(inline)]
+        if self.references:
+            boxes.append(Box(b"iref", bytes(4) + b"".join(map(bytes, links))))
+        boxes.append(self._property_box())
+        if inline:
+            boxes.append(Box(b"idat", inline))
         boxes += [Box(b"iloc", b"\1\0\0\0\x44\0" + count + places)]
         boxes += [box for box in self.meta if box.name not in (b"hdlr", *_REBUILT)]
         return bytes(Box(b"meta", bytes(4) + b"".join(map(bytes, boxes))))
@@ -149,20 +146,6 @@ class _Fields:
         return int.from_bytes(raw)
 
 
-def split_boxes(data: bytes) -> tuple[list[Box], bytes]:
-    """The whole boxes at the start of `data`, and the remaining bytes."""
-    boxes, position = [], 0
-    while position + 8 <= len(data):
-        size, name = struct.unpack_from(">I4s", data, position)
-        start = position + (16 if size == 1 else 8)
-        end = position + (int.from_bytes(data[position + 8 : start]) if size == 1 else size or len(data) - position)
-        if not start <= end <= len(data) or not name.replace(b" ", b"").isalnum():
-            break
-        boxes.append(Box(name, data[start:end], start))
-        position = end
-    return boxes, data[position:]
-
-
 def parse(data: bytes) -> Container:
     """Read a file's boxes and items."""
     boxes, trailer = split_boxes(data)
@@ -189,12 +172,12 @@ def _read_locations(body: bytes, items: dict[int, Item], file: bytes, inline: by
     (offset_size, length_size), (base_size, index_size) = divmod(read(1), 16), divmod(read(1), 16)
     width = 4 if read.version > 1 else 2
     for _ in range(read(width)):
-        item, method, elsewhere, base = items[read(width)], read(2 * bool(read.version)), read(2), read(base_size)
+        item, method, elsewhere, base = items[read(width)], read(2 if read.version else 0), read(2), read(base_size)
         if method > 1 or elsewhere:
             raise WBLUTError("items that are stored in other items or files are not supported")
         source, item.inline = inline if method else file, bool(method)
         for _ in range(read(2)):
-            _, start, length = read(index_size * bool(read.version)), base + read(offset_size), read(length_size)
+            _, start, length = read(index_size if read.version else 0), base + read(offset_size), read(length_size)
             if start + length > len(source) or len(item.data) > len(source):
                 raise WBLUTError("the file is truncated")
             item.data += source[start : start + length if length else None]

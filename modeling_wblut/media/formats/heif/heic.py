@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 
 from modeling_wblut.errors import MissingExtraError
-from modeling_wblut.media.codec import Abilities
+from modeling_wblut.media.codec import Capacity
 
 from .codec import Coding, Heif
 from .container import Item
@@ -16,8 +16,8 @@ except ImportError as error:
     raise MissingExtraError("HEIC", "heic") from error
 
 
-class Heic(Heif):
-    abilities = Abilities(("uint8", "uint16"), 16384, hdr=True, integer_bits=10)
+class Heic(Heif, format="heic"):
+    capacity = Capacity(("uint8", "uint16"), 16384, hdr=True, integer_bits=10)
     item_type = b"hvc1"
     qualities = (64, 74, 86)
 

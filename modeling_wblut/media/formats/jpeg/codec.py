@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media.codec import MOTION_NOTE, Abilities, Codec, Metadata, first_faithful, is_neutral
+from modeling_wblut.media.codec import MOTION_NOTE, Capacity, Codec, Metadata, first_faithful, is_neutral, present
 from modeling_wblut.media.metadata import exif, photoshop
 from modeling_wblut.media.metadata.icc import cmyk_to_srgb, to_icc
 from modeling_wblut.media.recolor import Recolor
@@ -22,7 +22,7 @@ from .segments import (
     APP14,
     COM,
     MAX_PAYLOAD,
-    Picture,
+    MpfEntry,
     Segment,
     parse,
     transplant,
@@ -36,68 +36,69 @@ _VIDEO = re.compile(rb"\0\0\0.ftyp", re.DOTALL)
 _LARGE_THUMBNAIL, _MULTI_FRAME, _PRIMARY = 1, 2, 3
 
 
-class Jpeg(Codec):
-    abilities = Abilities(("uint8",), 65500, alpha=False, gray=True, iptc=True, max_block=MAX_PAYLOAD - len(_XMP))
+class Jpeg(Codec, format="jpeg"):
+    capacity = Capacity(("uint8",), 65500, alpha=False, gray=True, iptc=True, max_block=MAX_PAYLOAD - len(_XMP))
     has_alpha = False
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
-        self.layout = layout = parse(data)
-        self.width, self.height = layout.frame.width, layout.frame.height
-        self.is_gray, self.is_cmyk = (len(layout.frame.components) == count for count in (1, 4))
-        self._profile = b"".join(part[2:] for part in sorted(layout.payloads(APP2, _ICC), key=lambda part: part[:1]))
+        self.jpeg = jpeg = parse(data)
+        self.width, self.height = jpeg.frame.width, jpeg.frame.height
+        self.is_gray, self.is_cmyk = (len(jpeg.frame.components) == count for count in (1, 4))
+        self._profile = b"".join(part[2:] for part in sorted(jpeg.payloads(APP2, _ICC), key=lambda part: part[:1]))
         self.metadata = Metadata(
-            exif=b"".join(layout.payloads(APP1, exif.PREFIX)) or None,
-            xmp=next(iter(layout.payloads(APP1, _XMP)), None),
-            iptc=photoshop.read_iptc(b"".join(layout.payloads(APP13, _PHOTOSHOP))),
+            exif=b"".join(jpeg.payloads(APP1, exif.PREFIX)) or None,
+            xmp=next(iter(jpeg.payloads(APP1, _XMP)), None),
+            iptc=photoshop.read_iptc(b"".join(jpeg.payloads(APP13, _PHOTOSHOP))),
             icc=to_icc(SRGB) if self.is_cmyk else self._profile or None,
         )
         self.orientation, self.space = exif.orientation(self.metadata.exif), self.metadata.space()
-        self.dropped += ["the CMYK colours (now sRGB)"] * self.is_cmyk
+        if self.is_cmyk:
+            self.dropped.append("the CMYK colours (now sRGB)")
         self._list_extras()
 
     def _list_extras(self) -> None:
-        layout, pictures = self.layout, self.layout.pictures()
-        rest = pictures[-1].start + pictures[-1].size if pictures else layout.end
+        jpeg, pictures = self.jpeg, self.jpeg.pictures()
+        rest = pictures[-1].start + pictures[-1].size if pictures else jpeg.end
         video = _VIDEO.search(self.data, rest)
         if video:
             self.notes.append(MOTION_NOTE)
-        if any(b"c2pa" in payload for payload in layout.payloads(APP11)):
+        if any(b"c2pa" in payload for payload in jpeg.payloads(APP11)):
             self.notes.append("its Content Credentials are kept, but no longer match the picture")
         known = (APP0, APP1, APP2, APP13, APP14, COM)
-        found = {
+        found: dict[str, object] = {
             "the gain map or further pictures": any(picture.type >> 16 != _LARGE_THUMBNAIL for picture in pictures),
             "the motion video": video,
             "the data after the picture": not video and self.data[rest:].strip(b"\0\xff"),
-            "the extended XMP": layout.payloads(APP1, _EXTENDED_XMP),
-            "the JPEG comment": layout.payloads(COM),
-            "the clipping paths": photoshop.has_paths(b"".join(layout.payloads(APP13, _PHOTOSHOP))),
-            "vendor segments": any(s.marker not in known or s.is_a(APP2, _FLASHPIX) for s in layout.metadata),
+            "the extended XMP": jpeg.payloads(APP1, _EXTENDED_XMP),
+            "the JPEG comment": jpeg.payloads(COM),
+            "the clipping paths": photoshop.has_paths(b"".join(jpeg.payloads(APP13, _PHOTOSHOP))),
+            "vendor segments": any(s.marker not in known or s.is_a(APP2, _FLASHPIX) for s in jpeg.metadata),
         }
-        self.extras = [name for name, present in found.items() if present] + self.dropped
+        self.extras = present(found) + self.dropped
 
     @property
     def takes_map(self) -> bool:  # type: ignore[override]
-        frames = (picture for picture in self.layout.pictures() if picture.type >> 16 in (0, _MULTI_FRAME, _PRIMARY))
+        frames = (picture for picture in self.jpeg.pictures() if picture.type >> 16 in (0, _MULTI_FRAME, _PRIMARY))
         return all(previews.is_map(parse(self.data, frame.start)) for frame in frames)
 
     def decode(self) -> np.ndarray:
-        pixels = libjpeg.decode(self.layout)
+        pixels = libjpeg.decode(self.jpeg)
         return cmyk_to_srgb(~pixels, self._profile) if self.is_cmyk else pixels  # JPEG stores inks inverted.
 
     def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
-        return self.wrap(libjpeg.encode_like(recolor(pixels, self.space), self.layout), recolor)
+        return self.wrap(libjpeg.encode_like(recolor(pixels, self.space), self.jpeg), recolor)
 
     def block_means(self, block: int) -> np.ndarray | None:
-        return dct.read_means(self.layout, block)
+        return dct.read_means(self.jpeg, block)
 
     def rewrite_losslessly(self, recolor: Recolor) -> bytes:
-        return self.wrap(dct.shift_dc(self.layout, recolor, self.space), recolor, lossless=True)
+        return self.wrap(dct.shift_dc(self.jpeg, recolor, self.space), recolor, lossless=True)
 
     def wrap(self, stream: bytes, recolor: Recolor, lossless: bool = False) -> bytes:
         """The whole file around `stream`, its corrected main picture. Previews and further frames get `recolor`."""
 
-        def replace_picture(picture: Picture, data: bytes) -> bytes:
+        def replace_picture(picture: MpfEntry, data: bytes) -> bytes:
             if len(data) < picture.size and not parse(data).complete:
                 raise WBLUTError("the JPEG is truncated: its gain map or last frame is cut short")
             if picture.type >> 16 > _PRIMARY or previews.is_map(parse(data)):
@@ -115,13 +116,13 @@ class Jpeg(Codec):
             end = video.start() if (video := _VIDEO.search(data)) else len(data)
             return previews.refresh_jpegs(data[:end], recolor, self.space, self.width * self.height - 1) + data[end:]
 
-        return transplant(self.layout, stream, self._refreshed_segments(recolor), replace_picture, replace_rest)
+        return transplant(self.jpeg, stream, self._refreshed_segments(recolor), replace_picture, replace_rest)
 
     def _refreshed_segments(self, recolor: Recolor) -> list[Segment]:
         def refresh_jpegs(block: bytes) -> bytes:
             return previews.refresh_jpegs(block, recolor, self.space)
 
-        segments = self.layout.metadata
+        segments = self.jpeg.metadata
         # Blocks that may run over several segments, with the length of the header that each segment repeats.
         blocks: list[tuple[int, bytes, int, Callable[[bytes], bytes]]] = [
             (APP1, exif.PREFIX, 6, lambda block: previews.refresh_exif(block, recolor, self.space)),

@@ -14,7 +14,7 @@ from modeling_wblut.color import RGB_TO_YCBCR
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.media.codec import as_rgb, check_size, packed
 
-from .segments import APP0, APP14, DHT, DQT, EOI, SOF0, SOF1, SOF2, SOI, SOS, Layout, Segment, parse
+from .segments import APP0, APP14, DHT, DQT, EOI, SOF0, SOF1, SOF2, SOI, SOS, ParsedJpeg, Segment, parse
 
 # libjpeg's warnings about quirks of real cameras, which leave the picture whole.
 _HARMLESS = ("extraneous bytes", "Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
@@ -27,22 +27,20 @@ _ZIGZAG = sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i
 _JFIF = np.column_stack([RGB_TO_YCBCR, (0, 128, 128)]).tolist()
 
 
-def decode(layout: Layout) -> np.ndarray:
+def decode(jpeg: ParsedJpeg) -> np.ndarray:
     """uint8 RGB, or CMYK as stored. RGB that Pillow will encode has a fourth, padding channel, which spares a copy."""
-    frame = layout.frame
+    frame = jpeg.frame
     check_size(frame.width, frame.height)
     if frame.precision != 8:
         raise WBLUTError(f"{frame.precision}-bit JPEG is not supported")
-    if not layout.complete and frame.marker == SOF2:
+    if not jpeg.complete and frame.marker == SOF2:
         raise WBLUTError("the JPEG is truncated")
-    stream = (
-        memoryview(layout.data)[layout.start : layout.end] if layout.complete else layout.data[layout.start :] + EOI
-    )
-    colorspace = "CMYK" if len(frame.components) == 4 else "RGB" if _standard_coding(layout) else "RGBA"
+    stream = memoryview(jpeg.data)[jpeg.start : jpeg.end] if jpeg.complete else jpeg.data[jpeg.start :] + EOI
+    colorspace = "CMYK" if len(frame.components) == 4 else "RGB" if _standard_coding(jpeg) else "RGBA"
     try:
         return simplejpeg.decode_jpeg(stream, colorspace)
     except ValueError as error:
-        if not layout.complete:
+        if not jpeg.complete:
             raise WBLUTError("the JPEG is truncated") from error
         if not any(text in str(error) for text in (*_HARMLESS, "subsampling")):
             raise
@@ -51,40 +49,35 @@ def decode(layout: Layout) -> np.ndarray:
     return as_rgb(jpeg8_decode(bytes(stream), outcolorspace=colorspace))
 
 
-def encode_like(pixels: np.ndarray, layout: Layout) -> bytes:
-    """A stream coded as `layout`'s is, from RGB pixels with or without a fourth channel."""
-    if standard := _standard_coding(layout):
+def encode_like(pixels: np.ndarray, jpeg: ParsedJpeg) -> bytes:
+    """A stream coded as `jpeg`'s is, from RGB pixels with or without a fourth channel."""
+    if standard := _standard_coding(jpeg):
         return simplejpeg.encode_jpeg(
             packed(pixels), standard[0], "RGBX"[: pixels.shape[2]], standard[1], fastdct=False
         )
-    components, by_number = layout.frame.components, layout.quantization_tables()
+    components, by_number = jpeg.frame.components, jpeg.quantization_tables()
     tables = [np.array(by_number[component.table])[np.argsort(_ZIGZAG)].tolist() for component in components[:3]]
     factors = [(component.horizontal, component.vertical) for component in components]
-    progressive = _stays_progressive(layout)
+    progressive = _stays_progressive(jpeg)
     if len(components) == 4:
         return encode(pixels, qtables=[tables[0]], subsampling="4:4:4", progressive=progressive)
-    if stores_rgb(layout) or factors[0] not in _PILLOW_SAMPLINGS or factors[1:] != [(1, 1)] * 2:
-        return _encode_by_plane(pixels, layout, tables)
+    if stores_rgb(jpeg) or factors[0] not in _PILLOW_SAMPLINGS or factors[1:] != [(1, 1)] * 2:
+        return _encode_by_plane(pixels, jpeg, tables)
     numbers = [component.table for component in components]
     distinct = tables[: 1 if len(set(numbers)) == 1 else 2 if numbers[1] == numbers[2] else 3]
     return encode(pixels, qtables=distinct, subsampling=_PILLOW_SAMPLINGS[factors[0]], progressive=progressive)
 
 
-def _stays_progressive(layout: Layout) -> bool:
-    return layout.frame.marker == SOF2 and layout.frame.width * layout.frame.height <= _WEB_PIXELS
+def _stays_progressive(jpeg: ParsedJpeg) -> bool:
+    return jpeg.frame.marker == SOF2 and jpeg.frame.width * jpeg.frame.height <= _WEB_PIXELS
 
 
-def _standard_coding(layout: Layout) -> tuple[int, str] | None:
-    """The quality and subsampling with which simplejpeg, the faster encoder, codes as `layout` is coded, if any."""
-    luma, *chroma = layout.frame.components
-    if (
-        [part[1:] for part in chroma] != [(1, 1, 1)] * 2
-        or luma.table
-        or stores_rgb(layout)
-        or _stays_progressive(layout)
-    ):
+def _standard_coding(jpeg: ParsedJpeg) -> tuple[int, str] | None:
+    """The quality and subsampling with which simplejpeg, the faster encoder, codes as `jpeg` is coded, if any."""
+    luma, *chroma = jpeg.frame.components
+    if [part[1:] for part in chroma] != [(1, 1, 1)] * 2 or luma.table or stores_rgb(jpeg) or _stays_progressive(jpeg):
         return None
-    tables = layout.quantization_tables()
+    tables = jpeg.quantization_tables()
     quality, sampling = _qualities().get((tables.get(0), tables.get(1))), _SAMPLINGS.get(luma[1:3])
     return (quality, sampling) if quality and sampling else None
 
@@ -96,13 +89,13 @@ def _qualities() -> dict[tuple[tuple[int, ...] | None, ...], int]:
     return {tuple(parse(stream).quantization_tables().values()): quality for quality, stream in streams.items()}
 
 
-def stores_rgb(layout: Layout) -> bool:
+def stores_rgb(jpeg: ParsedJpeg) -> bool:
     """Whether three components are R, G and B rather than YCbCr, by libjpeg's rules."""
-    if layout.payloads(APP0, b"JFIF\0"):
+    if jpeg.payloads(APP0, b"JFIF\0"):
         return False
-    if adobe := layout.payloads(APP14, b"Adobe"):
+    if adobe := jpeg.payloads(APP14, b"Adobe"):
         return adobe[0][6:7] == b"\0"
-    return bytes(component.id for component in layout.frame.components) == b"RGB"
+    return bytes(component.id for component in jpeg.frame.components) == b"RGB"
 
 
 def encode(pixels: np.ndarray, **options: Any) -> bytes:
@@ -116,12 +109,12 @@ def encode(pixels: np.ndarray, **options: Any) -> bytes:
         return file.read()
 
 
-def _encode_by_plane(pixels: np.ndarray, layout: Layout, tables: list[list[int]]) -> bytes:
+def _encode_by_plane(pixels: np.ndarray, jpeg: ParsedJpeg, tables: list[list[int]]) -> bytes:
     """Pillow lacks samplings such as 4:4:0 and 4:1:1. But a scan of one component is just a greyscale JPEG's."""
-    frame = layout.frame
+    frame = jpeg.frame
     widest, tallest = max(c.horizontal for c in frame.components), max(c.vertical for c in frame.components)
     image = Image.fromarray(pixels[..., :3])
-    planes = image.split() if stores_rgb(layout) else [image.convert("L", row) for row in _JFIF]
+    planes = image.split() if stores_rgb(jpeg) else [image.convert("L", row) for row in _JFIF]
     header = struct.pack(">BHHB", 8, frame.height, frame.width, 3)
     header += b"".join(bytes([c.id, c.horizontal << 4 | c.vertical, c.table]) for c in frame.components)
     definitions, scans = {}, []

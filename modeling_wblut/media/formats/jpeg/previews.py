@@ -10,17 +10,17 @@ from modeling_wblut.media.recolor import Recolor
 from modeling_wblut.media.spaces import ColorSpace
 
 from . import libjpeg
-from .segments import APP0, APP14, SOI, Layout, parse, with_metadata
+from .segments import APP0, APP14, SOI, ParsedJpeg, parse, with_metadata
 
 _JPEG_START = re.compile(rb"\xff\xd8\xff[\xc0\xc4\xdb\xdd\xe0-\xef\xfe]")
 _XMP_THUMBNAILS = re.compile(rb"<(xmp|xap):Thumbnails\b[^>]*(?<!/)>.*?</\1:Thumbnails>", re.DOTALL)
 _MAP_SIGNS = (b"hdrgm:", b"urn:iso:std:iso:ts:21496", b"AuxiliaryImageType", b"HDRGainMap", b"depthData")
 
 
-def is_map(layout: Layout) -> bool:
+def is_map(jpeg: ParsedJpeg) -> bool:
     """Whether a secondary JPEG holds data, such as gains or depths, rather than colours."""
-    labelled = any(sign in segment.payload for segment in layout.metadata for sign in _MAP_SIGNS)
-    return labelled or len(layout.frame.components) != 3
+    labelled = any(sign in segment.payload for segment in jpeg.metadata for sign in _MAP_SIGNS)
+    return labelled or len(jpeg.frame.components) != 3
 
 
 def refresh_jpegs(block: bytes, recolor: Recolor, space: ColorSpace, max_pixels: int = 1 << 24) -> bytes:
@@ -29,27 +29,27 @@ def refresh_jpegs(block: bytes, recolor: Recolor, space: ColorSpace, max_pixels:
     while match := _JPEG_START.search(block, searched):
         searched = match.end()
         try:
-            layout = parse(block, match.start())
-            if layout.complete:
-                searched = layout.end
-                if layout.frame.width * layout.frame.height <= max_pixels and not is_map(layout):
-                    pieces += [block[position : layout.start], _refreshed(layout, recolor, space)]
-                    position = layout.end
+            jpeg = parse(block, match.start())
+            if jpeg.complete:
+                searched = jpeg.end
+                if jpeg.frame.width * jpeg.frame.height <= max_pixels and not is_map(jpeg):
+                    pieces += [block[position : jpeg.start], _refreshed(jpeg, recolor, space)]
+                    position = jpeg.end
         except (WBLUTError, ValueError, RuntimeError, *exif.UNREADABLE):
             continue  # These bytes only looked like a JPEG, or no viewer could show it either.
     return b"".join([*pieces, block[position:]])
 
 
-def _refreshed(layout: Layout, recolor: Recolor, space: ColorSpace) -> bytes:
-    pixels, room = libjpeg.decode(layout), layout.end - layout.start
+def _refreshed(jpeg: ParsedJpeg, recolor: Recolor, space: ColorSpace) -> bytes:
+    pixels, room = libjpeg.decode(jpeg), jpeg.end - jpeg.start
     if is_neutral(pixels):
-        return layout.data[layout.start : layout.end]
+        return jpeg.data[jpeg.start : jpeg.end]
     recolor(pixels, space)
 
     def attempts() -> Iterator[bytes]:
-        yield b"".join(with_metadata(libjpeg.encode_like(pixels, layout), layout.metadata))
+        yield b"".join(with_metadata(libjpeg.encode_like(pixels, jpeg), jpeg.metadata))
         # These two markers could say that the components are RGB.
-        kept = [segment for segment in layout.metadata if segment.marker not in (APP0, APP14)]
+        kept = [segment for segment in jpeg.metadata if segment.marker not in (APP0, APP14)]
         for quality in (95, 90, 85, 80, 70, 60, 45, 30, 15, 1):
             yield b"".join(with_metadata(libjpeg.encode(pixels, quality=quality, optimize=True), kept))
 

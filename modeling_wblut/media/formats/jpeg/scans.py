@@ -11,7 +11,7 @@ import numpy as np
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.kernels.cpu.native import kernel
 
-from .segments import DHT, EOI, SOF0, SOF1, SOF2, SOI, SOS, Layout, Segment
+from .segments import DHT, EOI, SOF0, SOF1, SOF2, SOI, SOS, ParsedJpeg, Segment
 
 _DRI = 0xDD
 _QUICK_BITS = 12  # tables of this many bits stay in the first-level cache
@@ -31,8 +31,8 @@ class DCPlanes:
     `to_stream` needs `writable`, which notes where each block's bits lie.
     """
 
-    def __init__(self, layout: Layout, writable: bool = False) -> None:
-        self._layout, self._writable, frame = layout, writable, layout.frame
+    def __init__(self, jpeg: ParsedJpeg, writable: bool = False) -> None:
+        self._layout, self._writable, frame = jpeg, writable, jpeg.frame
         if frame.marker not in (SOF0, SOF1, SOF2) or frame.precision != 8:
             raise UnreadableScanError("its coding is arithmetic, lossless or 12-bit")
         self.factors = np.array([(component.vertical, component.horizontal) for component in frame.components])
@@ -50,9 +50,9 @@ class DCPlanes:
             raise UnreadableScanError("a component has no scan")
 
     def _read(self) -> None:
-        layout, tables, interval = self._layout, {}, 0
-        numbers = {component.id: number for number, component in enumerate(layout.frame.components)}
-        for index, (segment, coded) in enumerate(_with_coded_data(layout)):
+        jpeg, tables, interval = self._layout, {}, 0
+        numbers = {component.id: number for number, component in enumerate(jpeg.frame.components)}
+        for index, (segment, coded) in enumerate(_with_coded_data(jpeg)):
             payload = segment.payload
             if segment.marker == _DRI:
                 interval = int.from_bytes(payload)
@@ -64,7 +64,7 @@ class DCPlanes:
             if len(payload) != 4 + 2 * payload[0]:
                 raise ValueError
             scan = self._open_scan([numbers[id_] for id_ in payload[1:-3:2]], coded, interval)
-            is_refinement, shift = divmod(payload[-1], 16) if layout.frame.marker == SOF2 else (0, 0)
+            is_refinement, shift = divmod(payload[-1], 16) if jpeg.frame.marker == SOF2 else (0, 0)
             if is_refinement:
                 values = scan.read_bits()
             else:
@@ -72,9 +72,9 @@ class DCPlanes:
                     (tables[both >> 4], tables[16 | both & 15] if scan.has_ac else None) for both in payload[2:-3:2]
                 ]
                 values, self._scans[index] = scan.read_values(chosen, self._writable), scan
-                quantization = replace(layout, segments=layout.segments[:index]).quantization_tables()
+                quantization = replace(jpeg, segments=jpeg.segments[:index]).quantization_tables()
                 for number in scan.components:
-                    self.steps[number] = quantization[layout.frame.components[number].table][0]
+                    self.steps[number] = quantization[jpeg.frame.components[number].table][0]
             for plane, part in self._paired(scan, values << shift):
                 plane |= part
 
@@ -177,12 +177,12 @@ class _Scan:
         return kernel("numba_huffman", *variant)(*inputs, *counts, values.ctypes.data, spans, *rest)
 
 
-def _with_coded_data(layout: Layout) -> Iterator[tuple[Segment, memoryview]]:
+def _with_coded_data(jpeg: ParsedJpeg) -> Iterator[tuple[Segment, memoryview]]:
     """Each segment, with the entropy-coded bytes after it if it opens a scan."""
-    ends = [segment.start - 4 for segment in layout.segments[1:]] + [layout.end - len(EOI) * layout.complete]
-    for segment, end in zip(layout.segments, ends, strict=True):
+    ends = [segment.start - 4 for segment in jpeg.segments[1:]] + [jpeg.end - len(EOI) * jpeg.complete]
+    for segment, end in zip(jpeg.segments, ends, strict=True):
         start = segment.start + len(segment.payload)
-        yield segment, memoryview(layout.data)[start : end if segment.marker == SOS else start]
+        yield segment, memoryview(jpeg.data)[start : end if segment.marker == SOS else start]
 
 
 @lru_cache(maxsize=16)

@@ -52,7 +52,7 @@ class Component(NamedTuple):
     table: int
 
 
-class Frame(NamedTuple):
+class FrameHeader(NamedTuple):
     """The frame header."""
 
     marker: int
@@ -62,7 +62,7 @@ class Frame(NamedTuple):
     components: list[Component]
 
 
-class Picture(NamedTuple):
+class MpfEntry(NamedTuple):
     """A further picture of a multi-picture file: its place in the index and in the file, and its MP type code."""
 
     number: int
@@ -72,12 +72,12 @@ class Picture(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class ParsedJpeg:
     """One JPEG stream within `data`. It stops at `end`, after its EOI marker; what follows is the trailer."""
 
     data: bytes
     segments: list[Segment]
-    frame: Frame
+    frame: FrameHeader
     start: int
     end: int
     complete: bool  # False if the data ran out before EOI.
@@ -100,7 +100,7 @@ class Layout:
                 payload = payload[129 if wide else 65 :]
         return tables
 
-    def pictures(self) -> list[Picture]:
+    def pictures(self) -> list[MpfEntry]:
         """The pictures that the MPF index lists and that are really there: editors often leave a stale index."""
         index = next((segment for segment in self.segments if segment.is_a(APP2, MPF)), None)
         if index is None:
@@ -109,12 +109,12 @@ class Layout:
         for number, (_, (attributes, size, offset)) in sorted(enumerate(_mp_entries(index)), key=lambda e: e[1][1][2]):
             start = index.start + len(MPF) + offset
             if start >= reached and self.data.startswith(SOI, start):
-                found.append(Picture(number, start, size, attributes & 0xFFFFFF))
+                found.append(MpfEntry(number, start, size, attributes & 0xFFFFFF))
                 reached = start + size
         return found
 
 
-def parse(data: bytes, start: int = 0) -> Layout:
+def parse(data: bytes, start: int = 0) -> ParsedJpeg:
     """Read the stream that begins at `start`. Like decoders, this skips stray bytes between segments."""
     if not data.startswith(SOI, start):
         raise WBLUTError("not a JPEG stream")
@@ -131,7 +131,7 @@ def parse(data: bytes, start: int = 0) -> Layout:
     header = next((segment for segment in segments if segment.marker in _FRAME_MARKERS), None)
     if header is None or all(segment.marker != SOS for segment in segments):
         raise WBLUTError("the JPEG is truncated or damaged: it holds no picture")
-    return Layout(data, segments, _frame(header), start, position if complete else len(data), complete)
+    return ParsedJpeg(data, segments, _frame(header), start, position if complete else len(data), complete)
 
 
 def _near_marker(data: bytes, position: int) -> int:
@@ -145,14 +145,14 @@ def _near_marker(data: bytes, position: int) -> int:
     return position
 
 
-def _frame(header: Segment) -> Frame:
+def _frame(header: Segment) -> FrameHeader:
     fields = header.payload
     if len(fields) < 9 or len(fields) != 6 + 3 * fields[5]:
         raise WBLUTError("the JPEG is damaged: its frame header has the wrong length")
     components = [
         Component(id_, both >> 4, both & 15, table) for id_, both, table in struct.iter_unpack("3B", fields[6:])
     ]
-    return Frame(header.marker, fields[0], int.from_bytes(fields[1:3]), int.from_bytes(fields[3:5]), components)
+    return FrameHeader(header.marker, fields[0], int.from_bytes(fields[1:3]), int.from_bytes(fields[3:5]), components)
 
 
 def with_metadata(stream: bytes, metadata: Iterable[Segment]) -> list[bytes | memoryview]:
@@ -164,10 +164,10 @@ def with_metadata(stream: bytes, metadata: Iterable[Segment]) -> list[bytes | me
 
 
 def transplant(
-    original: Layout,
+    original: ParsedJpeg,
     stream: bytes,
     metadata: list[Segment] | None = None,
-    replace_picture: Callable[[Picture, bytes], bytes] = lambda picture, data: data,
+    replace_picture: Callable[[MpfEntry, bytes], bytes] = lambda picture, data: data,
     replace_rest: Callable[[bytes], bytes] = lambda data: data,
 ) -> bytes:
     """Put the original's metadata segments and trailer around a new JPEG stream, and mend the offsets between them.

@@ -9,7 +9,17 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media.codec import Abilities, Codec, Metadata, RawFileError, as_rgb, check_size, is_neutral, stretch
+from modeling_wblut.media.codec import (
+    Capacity,
+    Codec,
+    Metadata,
+    RawFileError,
+    as_rgb,
+    check_size,
+    is_neutral,
+    present,
+    stretch,
+)
 from modeling_wblut.media.formats.jpeg import previews
 from modeling_wblut.media.metadata import exif, photoshop
 from modeling_wblut.media.metadata.icc import cmyk_to_srgb, d50_lab_to_srgb, to_icc
@@ -123,8 +133,8 @@ class _Page:
         return Storage(COMPRESSION.ADOBE_DEFLATE, 1, *cut)
 
 
-class Tiff(Codec):
-    abilities = Abilities(_DTYPES, 1 << 31, gray=True, iptc=True)
+class Tiff(Codec, format="tiff"):
+    capacity = Capacity(_DTYPES, 1 << 31, gray=True, iptc=True)
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
@@ -151,11 +161,17 @@ class Tiff(Codec):
         self.dropped += sorted({f"the {page.converted} colours (now sRGB)" for page in pages if page.converted})
         self.extras += self.dropped
         layered = _LAYERS in main.directory.entries
-        self.notes += ["only the flattened picture is corrected: Photoshop's layers keep their old colours"] * layered
+        if layered:
+            self.notes.append("only the flattened picture is corrected: Photoshop's layers keep their old colours")
         self.takes_map = len(full) == 1 and not any(page.is_palette for page in self._pages)
-        self.extras += ["all pages but one"] * (len(full) > 1) + ["the layers"] * layered
-        self.extras += ["the clipping paths"] * photoshop.has_paths(main.block(_PHOTOSHOP) or b"")
-        self.extras += ["the extra channels"] * (len(main.page.extrasamples) > main.has_alpha)
+        self.extras += present(
+            {
+                "all pages but one": len(full) > 1,
+                "the layers": layered,
+                "the clipping paths": photoshop.has_paths(main.block(_PHOTOSHOP) or b""),
+                "the extra channels": len(main.page.extrasamples) > main.has_alpha,
+            }
+        )
 
     @classmethod
     def check_header(cls, file: BinaryIO) -> None:
@@ -204,7 +220,7 @@ class Tiff(Codec):
             _ROWS: (LONG, [storage.rows]),
             _COMPRESSION: (SHORT, [storage.compression]),
             _PREDICTOR: (SHORT, [storage.predictor]),
-            _EXTRA_SAMPLES: (SHORT, [EXTRASAMPLE.UNASSALPHA] * (1 - channels % 2)),
+            _EXTRA_SAMPLES: (SHORT, [EXTRASAMPLE.UNASSALPHA] if channels in (2, 4) else []),
             _XMP: (BYTE, metadata.xmp),
             _IPTC: (LONG, metadata.iptc and metadata.iptc + bytes(-len(metadata.iptc) % 4)),
             _ICC: (UNDEFINED, metadata.icc),

@@ -4,7 +4,7 @@ import colorsys
 
 import numpy as np
 
-from .luts import map_colors
+import modeling_wblut as wb
 
 _COLUMNS, _PATCH, _GAP = 12, 64, 3
 
@@ -15,7 +15,7 @@ def lut_chart(lut: np.ndarray) -> np.ndarray:
     grays = [[level] * 3 for level in steps / (_COLUMNS - 1)]
     hues = [[colorsys.hsv_to_rgb(hue, saturation, 0.8) for hue in steps / _COLUMNS] for saturation in (0.3, 0.7)]
     before = np.array([grays, *hues], np.float32)
-    halves = np.stack([before, map_colors(lut, before)], 1).reshape(-1, _COLUMNS, 3)
+    halves = np.stack([before, wb.apply_lut(before, lut)], 1).reshape(-1, _COLUMNS, 3)
     colors = (halves.clip(0, 1) * 255).round().astype(np.uint8).repeat(_PATCH // 2, 0).repeat(_PATCH, 1)
     inside = np.abs(np.arange(_PATCH) - (_PATCH - 1) / 2) < _PATCH / 2 - _GAP
     return np.dstack([colors, np.tile(np.outer(inside, inside), before.shape[:2]) * np.uint8(255)])

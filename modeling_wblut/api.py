@@ -1,0 +1,237 @@
+"""The functions that correct and estimate. The command line and the demo are built on them."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .batch.estimating import examine_files, examine_series
+from .batch.inputs import find_inputs
+from .batch.plan import plan_copies, plan_in_place
+from .batch.recipe import Estimate, Fixed, Grader
+from .batch.report import check_report_path
+from .batch.results import Listener, Result
+from .batch.run import Results
+from .batch.writing import Writer
+from .controls import Controls
+from .correction import correct_images, examine_images
+from .errors import UsageError, WBLUTError
+from .estimation import Finding, check_controls, examine_one
+from .images import Image, Images
+from .media.lut_files import read_lut
+from .media.photo import Photo
+from .methods import MethodSource, load_method
+from .video.encoding import Encoding
+
+PathName = str | os.PathLike[str]
+
+_SILENT = Listener()
+
+
+def correct(
+    images: Images, method: MethodSource = None, *, series: bool = False, like: "Image | None" = None, **controls: Any
+) -> Images:
+    """Correct the white balance of sRGB images in memory.
+
+    Args:
+        images: a PIL image, an (H, W, C) array, a (C, H, W) or (B, C, H, W) tensor, or a list of them.
+            RGB or RGBA; uint8, uint16, or float in 0..1.
+        method: a name, a checkpoint or an object, as `load_method` takes it. The default is the shipped model.
+        series: give all images one robust correction.
+        like: one image whose correction all images get. `gray` is then a spot in that one.
+        controls: those of `Controls`: strength, temperature, tint, gray and local.
+
+    Returns:
+        The same kind, type and size.
+
+    >>> correct(Image.open("photo.jpg"), strength=0.8).size
+    (451, 300)
+    """
+    return correct_images(images, load_method(method), series=series, like=like, **controls)
+
+
+def estimate(
+    source: "PathName | Photo | Image | Sequence[PathName] | Sequence[Image]",
+    method: MethodSource = None,
+    *,
+    with_doubts: bool = True,
+    listener: Listener = _SILENT,
+    **controls: Any,
+) -> Finding:
+    """Find a picture's cast and the LUT that corrects it, and change nothing.
+
+    Args:
+        source: a photo's or video's path, what `open_photo` returns, or an image.
+            A folder, a batch or a list is one series.
+        method, controls: as for `correct`.
+        with_doubts: false leaves `doubts` empty, and saves four more runs of the method.
+        listener: hears of each file.
+
+    Returns:
+        A finding, with `lut`, `cast` and `doubts`. If no file can be read, `WBLUTError` names the cause.
+
+    >>> finding = estimate("photo.jpg")
+    >>> finding.lut.shape[-1], "mired" in str(finding.cast)
+    (3, True)
+    """
+    settings, method = Controls(**controls), load_method(method)
+    if isinstance(source, Photo):
+        check_controls(method, settings)
+        return examine_one(method, source, settings, with_doubts)
+    items: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
+    if not any(isinstance(item, str | os.PathLike) for item in items):
+        return examine_images(items, method, settings, with_doubts)
+    inputs = find_inputs(_as_paths(items))
+    check_controls(method, settings, shared=len(inputs.paths) > 1)
+    listener.on_inputs(inputs)
+    return examine_series(inputs.paths, method, settings, listener, with_doubts)
+
+
+def estimate_files(
+    paths: PathName | Iterable[PathName], method: MethodSource = None, *, listener: Listener = _SILENT, **controls: Any
+) -> Results:
+    """Estimate each photo and video on its own, as `wblut estimate` does.
+
+    Args:
+        paths: photos, videos, or folders to search for photos.
+        method, controls: as for `correct`.
+        listener: hears of each file.
+
+    Returns:
+        An iterator that does the work as it goes, with a `Result` for each file. A failure is a result's `error`.
+
+    >>> [result.error for result in estimate_files(["photo.jpg", "missing.jpg"])]
+    [None, 'no such file or directory']
+    """
+    settings, method, inputs = Controls(**controls), load_method(method), find_inputs(_as_paths(paths))
+    check_controls(method, settings)
+    listener.on_inputs(inputs)
+    return examine_files(inputs.paths, method, settings, listener)
+
+
+def correct_file(
+    source: PathName, target: PathName | None = None, method: MethodSource = None, **options: Any
+) -> Result:
+    """Correct one photo or video. Its format, depth, colour space and metadata stay, and it appears only when whole.
+
+    Args:
+        source: the file.
+        target: the new file, whose suffix chooses the format, or a folder. None goes with `in_place=True`.
+        method: as for `correct`.
+        options: those of `correct_files`, and the controls.
+
+    Returns:
+        The result. A failure, or a target that exists without `overwrite=True`, raises `WBLUTError`.
+
+    >>> correct_file("photo.jpg", "fixed.png", temperature=10).target.name
+    'fixed.png'
+    """
+    if Path(source).is_dir():
+        raise UsageError(f"{source} is a folder: use correct_files")
+    (result,) = correct_files([source], target, method, **options)
+    if result.error:
+        raise WBLUTError(f"{source}: {result.error}")
+    if result.skipped:
+        raise WBLUTError(f"{result.target} exists: overwrite=True replaces it")
+    return result
+
+
+def correct_files(
+    paths: PathName | Iterable[PathName],
+    output: PathName | None = None,
+    method: MethodSource = None,
+    *,
+    in_place: bool = False,
+    overwrite: bool = False,
+    format: str | None = None,
+    lossless: bool = False,
+    encoding: Encoding | None = None,
+    report: PathName | None = None,
+    series: bool = False,
+    like: PathName | None = None,
+    lut: PathName | np.ndarray | None = None,
+    part: tuple[int, int] = (0, 1),
+    listener: Listener = _SILENT,
+    **controls: Any,
+) -> Results:
+    """Correct photos, folders and videos on every core, as `wblut correct` does.
+
+    The call plans the job, and raises `UsageError` for one that would lose a file. Iterating writes the files.
+
+    Args:
+        paths: photos, videos, or folders to search for photos.
+        output: a folder that mirrors the inputs, or one file's name.
+        method, controls: as for `correct`.
+        in_place: replace the inputs, where nothing would be lost. It takes no `output`.
+        overwrite: redo outputs that exist, which are otherwise skipped.
+        format: convert photos to "jpeg", "png", "tiff", "webp", "avif" or "heic".
+        lossless: change only the DC coefficients of JPEGs.
+        encoding: for videos.
+        report: an .html page of before and after, written after the last file.
+        series: give all inputs, and all of a video, one robust correction.
+        like: a photo or video whose correction all inputs get.
+        lut: apply this (M, M, M, 3) LUT or LUT file, in place of a method and controls.
+        part: (index, count), for one of several processes that share the job.
+        listener: hears of the progress.
+
+    Returns:
+        An iterator with a `Result` for each file, in order. A failure is a result's `error`, and stops nothing.
+
+    >>> for result in correct_files(["card/"], "fixed/"):
+    ...     print(result.target.as_posix(), result.error)
+    fixed/photo.jpg None
+    """
+    settings, (index, count) = Controls(**controls), part
+    is_shared = series or like is not None
+    conflicts = {
+        "name either an output or in_place=True": in_place == (output is not None),
+        "--in-place keeps each file's format: use -o with --format": in_place and format,
+        "--in-place with --series or --like needs one process, or one would change what another reads": (
+            in_place and is_shared and count > 1
+        ),
+        "--lossless is for JPEG to JPEG, so it excludes --format": lossless and format,
+        "--local changes each pixel by its own amount, and --lossless can only shift whole blocks": (
+            lossless and settings.local
+        ),
+        "like excludes series": series and like is not None,
+        "a given lut takes no method, controls, series or like": lut is not None and (method or controls or is_shared),
+        "part must be (index, count), with the index from 0 to count - 1": not 0 <= index < count,
+    }
+    for message, holds in conflicts.items():
+        if holds:
+            raise UsageError(message)
+    if report is not None:
+        check_report_path(report := Path(report), overwrite)
+
+    lut_files = _as_paths(lut) if isinstance(lut, str | os.PathLike) else []  # a Hald image may lie among the photos
+    references = [] if like is None else _as_paths(like)
+    if output is None:
+        plan = plan_in_place(_as_paths(paths), keep=lut_files)
+    else:
+        plan = plan_copies(_as_paths(paths), _named(output), format, overwrite, keep=lut_files + references)
+    listener.on_inputs(plan.inputs)
+
+    grader: Grader
+    if lut is not None:
+        grader = Fixed(read_lut(lut) if isinstance(lut, str | os.PathLike) else np.asarray(lut))
+    else:
+        grader = Estimate(load_method(method), settings)
+        check_controls(grader.method, settings, is_shared)
+        # A series is all inputs, also those done earlier or by another process, so that the parts match.
+        if members := plan.inputs.paths if series else references:
+            finding = examine_series(members, grader.method, settings, listener)
+            listener.on_shared(finding)
+            grader = Fixed(finding.lut, finding)
+    return Writer(grader, listener, encoding or Encoding(), lossless, report).run(plan.jobs[index::count])
+
+
+def _as_paths(names: PathName | Iterable[PathName]) -> list[Path]:
+    return [Path(_named(name)) for name in ([names] if isinstance(names, str | os.PathLike) else names)]
+
+
+def _named(name: PathName) -> str:
+    if not (text := os.fspath(name)):  # an unset variable must not mean the current folder
+        raise UsageError("a file's or folder's name is empty")
+    return text

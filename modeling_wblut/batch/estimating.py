@@ -1,0 +1,36 @@
+"""Findings for files: one for each, or one for all."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from modeling_wblut.controls import Controls
+from modeling_wblut.errors import WBLUTError
+from modeling_wblut.estimation import Finding, Method, consensus, examine_one, series_sample
+from modeling_wblut.video.api import examine_video
+from modeling_wblut.video.encoding import is_video
+
+from .results import Listener, Result
+from .run import Results, opened, run_files
+
+
+def examine_files(
+    paths: Sequence[Path], method: Method, controls: Controls, listener: Listener, with_doubts: bool = True
+) -> Results:
+    def examine(path: Path) -> Result:
+        if is_video(path):
+            return Result(path, finding=examine_video(path, method, controls, with_doubts))
+        with opened(path) as photo:
+            return Result(path, finding=examine_one(method, photo, controls, with_doubts))
+
+    return run_files("Estimating", examine, [(path, path) for path in paths], listener)
+
+
+def examine_series(
+    paths: Sequence[Path], method: Method, controls: Controls, listener: Listener, with_doubts: bool = True
+) -> Finding:
+    """One robust finding from those of the files that can be read."""
+    results = list(examine_files(series_sample(paths), method, controls, listener, with_doubts))
+    if findings := [result.finding for result in results if result.finding]:
+        return consensus(findings)
+    cause = f"{results[0].path}: {results[0].error}" if results else "No photos found."
+    raise WBLUTError(f"no correction could be estimated. {cause}")
