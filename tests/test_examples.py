@@ -20,7 +20,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     text = (ROOT / name).read_text(encoding="utf-8")
     if not (blocks := list(BLOCK.finditer(text))):
         pytest.skip("no Python examples")
-    # What the examples take for granted: a photo, and what the two `wblut export` commands write.
+    # What the examples take for granted: a photo, a folder, and what the two `wblut export` commands write.
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
     monkeypatch.syspath_prepend(tmp_path / "modules")
@@ -28,6 +28,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     (tmp_path / "modules").mkdir()
     shutil.copy(ROOT / "space/examples/astronaut.jpg", "photo.jpg")
+    shutil.copytree(ROOT / "space/examples", "card")
     shutil.copy(Path(DEFAULT_CHECKPOINT, "model.onnx"), "model.onnx")
     assert main(["export", "-o", "wblut-hub"]) == 0
 
