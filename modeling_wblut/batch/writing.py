@@ -58,12 +58,12 @@ class Writer:
         with opened(job.source) as photo:
             grade, finding = self.grader.for_photo(photo)
             before = photo.preview(PREVIEW_SIDE) if self.report else None
-            file = photo.encode(grade, job.format, self.lossless)
-            if file.dropped and identity(job.target) == identity(job.source):
-                raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(file.dropped)}. Use -o")
-            write_atomic(job.target, file, mode_of(job.source))
+            data, notes, dropped = photo.encode_parts(grade, job.format, self.lossless)
+            if dropped and identity(job.target) == identity(job.source):
+                raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(dropped)}. Use -o")
+            write_atomic(job.target, data, mode_of(job.source))
         previews = None if before is None else (before, grade.apply(before))
-        return Result(job.source, finding=finding, notes=tuple(file.notes), previews=previews)
+        return Result(job.source, finding=finding, notes=tuple(notes), previews=previews)
 
     def _write_video(self, job: Job) -> Result:
         if self.lossless:

@@ -15,9 +15,9 @@ _INDEPENDENT_CELLS = 10  # neighbouring cells tell the same story, so a picture 
 _UNSEEN = 0.005  # a colour that the fit never met makes an illuminant unlikely, not impossible
 
 
-def usable(samples: np.ndarray) -> np.ndarray:
+def usable(thumbnail: np.ndarray) -> np.ndarray:
     """The (N, 3) colours among (..., 3) that are neither masked (black) nor clipped in any channel."""
-    colors = samples.reshape(-1, 3)
+    colors = thumbnail.reshape(-1, 3)
     peak = np.maximum(np.maximum(colors[:, 0], colors[:, 1]), colors[:, 2])
     return colors.compress((peak > 0) & (peak < CLIPPED), axis=0)
 

@@ -16,7 +16,7 @@ _MIN_NEIGHBORS = 200
 
 
 def fit_statistics(pictures: Iterable[tuple[np.ndarray, np.ndarray]]) -> Statistics:
-    """Fit on pairs of (..., 3) float samples in 0..1 and their RGB illuminant, both in the values to be corrected.
+    """Fit on pairs of (..., 3) float colours in 0..1 and their RGB illuminant, both in the values to be corrected.
 
     The canonical illuminants are the labels, clustered if there are more than 64. Each learns from the pictures with
     the nearest labels, relit to it by von Kries gains, so that a rare light has as many scenes as a common one.
@@ -33,13 +33,13 @@ def fit_statistics(pictures: Iterable[tuple[np.ndarray, np.ndarray]]) -> Statist
     (10, 3)
     """
     rng, kept, labels = np.random.default_rng(0), [], []
-    for samples, illuminant in pictures:
+    for thumbnail, illuminant in pictures:
         label = np.asarray(illuminant, float)
         if label.shape != (3,) or not np.isfinite(label).all() or label.min() <= 0:
             raise ValueError(f"an illuminant is three positive numbers, not {illuminant}")
-        if samples.dtype.kind != "f" or samples.shape[-1] != 3:
-            raise ValueError(f"samples must be (..., 3) floats in 0..1, not {samples.shape} {samples.dtype}")
-        if len(colors := usable(samples)):
+        if thumbnail.dtype.kind != "f" or thumbnail.shape[-1] != 3:
+            raise ValueError(f"a picture must be (..., 3) floats in 0..1, not {thumbnail.shape} {thumbnail.dtype}")
+        if len(colors := usable(thumbnail)):
             kept.append(rng.choice(lit(colors), _KEPT_COLORS))
             labels.append(label / label.sum())
     if len(kept) < MIN_PICTURES:
@@ -61,10 +61,10 @@ def fit_statistics(pictures: Iterable[tuple[np.ndarray, np.ndarray]]) -> Statist
     return Statistics(*(np.array(part, np.float32) for part in parts))
 
 
-def illuminant_between(samples: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def illuminant_between(thumbnail: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """The label that a pair implies: the gains from the truth's mean colour to the miscoloured picture's."""
-    seen = (truth.max(-1) > 0) & (samples.max(-1) > 0)
-    return (samples[seen].sum(0, dtype=float) + 1e-3) / (truth[seen].sum(0, dtype=float) + 1e-3)
+    seen = (truth.max(-1) > 0) & (thumbnail.max(-1) > 0)
+    return (thumbnail[seen].sum(0, dtype=float) + 1e-3) / (truth[seen].sum(0, dtype=float) + 1e-3)
 
 
 def _cluster(lights: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

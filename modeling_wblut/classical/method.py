@@ -62,13 +62,13 @@ class ClassicalMethod:
         return np.full(3, 1 / 3) if light is None else light / light.sum()
 
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
-        """(B, H, W, 3) samples to (B, 17, 17, 17, 3) LUTs."""
+        """(B, H, W, 3) block means to (B, 17, 17, 17, 3) LUTs."""
         lights = map(self._estimate, thumbnails)
         return np.stack([identity_lut(LUT_SIZE) if x is None else correction_lut(self.correction, x) for x in lights])
 
-    def _estimate(self, samples: np.ndarray) -> np.ndarray | None:
+    def _estimate(self, thumbnail: np.ndarray) -> np.ndarray | None:
         """The illuminant at the picture's mean Y, where a shift should be right. None if no sample is usable."""
-        if not len(colors := estimators.usable(samples)):
+        if not len(colors := estimators.usable(thumbnail)):
             return None
         light = self._estimator(colors).astype(float)
         light = light.clip(min=light.max() * _WEAKEST_CHANNEL)

@@ -84,15 +84,15 @@ def read_labels(table: Path) -> list[tuple[Path, np.ndarray]]:
 
 
 def from_label(path: Path, illuminant: np.ndarray) -> Labelled:
-    """The samples of a picture whose illuminant is given in the file's own values, and that illuminant in theirs."""
+    """The colours of a picture whose illuminant is given in the file's own values, and that illuminant in theirs."""
     photo = open_photo(path)
     return photo.block_means(1), photo.codec.space.to_srgb(illuminant / illuminant.max() / 2).clip(min=1e-4)
 
 
 def from_pair(pair: Pair) -> Labelled:
-    """The samples of a pair's input, and the illuminant that its truth implies."""
+    """The colours of a pair's input, and the illuminant that its truth implies."""
     photo = open_photo(pair.input)
     with naming(f"its truth {pair.truth}"):
         truth = open_photo(pair.truth).preview(_PAIR_SIDE)
-    samples, wanted = (block_means(pixels, 1) for pixels in pair.align(photo.preview(_PAIR_SIDE), truth, photo.size))
-    return samples, illuminant_between(samples, wanted)
+    thumbnail, wanted = (block_means(pixels, 1) for pixels in pair.align(photo.preview(_PAIR_SIDE), truth, photo.size))
+    return thumbnail, illuminant_between(thumbnail, wanted)

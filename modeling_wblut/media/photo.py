@@ -178,13 +178,19 @@ class Photo:
         >>> file[1:4], file.notes
         (b'PNG', [])
         """
+        data, notes, dropped = self.encode_parts(lut if isinstance(lut, Grade) else Grade(lut), format, lossless)
+        file = Encoded(data)
+        file.notes, file.dropped = self.notes, self.dropped = notes, dropped
+        return file
+
+    def encode_parts(self, grade: Grade, format: str | None, lossless: bool) -> tuple[bytes, list[str], list[str]]:
+        """`encode`'s bytes, notes and losses apart. Joining them copies the file, a tenth of a large TIFF's time."""
         if format not in (None, self.format, *FORMATS):
             raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
         if lossless and {self.format, format or self.format} != {"jpeg"}:
             raise WBLUTError("lossless correction is only for JPEG to JPEG")
         codec, converts = self.codec, format not in (None, self.format)
         notes = ["greyscale, so its tones are unchanged"] if codec.is_gray else []
-        grade = lut if isinstance(lut, Grade) else Grade(lut)
         if grade.is_local and lossless:
             raise WBLUTError("a local correction cannot be lossless")
         with _reading(self.format):
@@ -218,9 +224,7 @@ class Photo:
                 data = codec.data
         if dropped:
             notes.append(f"not carried into the {(format or self.format).upper()}: {', '.join(dropped)}")
-        file = Encoded(data)
-        file.notes, file.dropped = self.notes, self.dropped = notes, dropped
-        return file
+        return data, notes, dropped
 
     def _decoded(self) -> np.ndarray:
         if self._pixels is None:

@@ -16,7 +16,6 @@ from PIL import Image
 from modeling_wblut.batch import run, writing
 from modeling_wblut.cli import main, options
 from modeling_wblut.correction import correct_images
-from modeling_wblut.media.photo import Encoded
 from tests.support.gray_world import COOL, WARM, GrayWorld, cast_left, scene
 
 STAGE_LIGHT = (1.4, 0.4, 1.4)
@@ -128,12 +127,10 @@ def test_wrong_usage_is_one_line_and_writes_nothing(wblut, line):
 
 def test_in_place_refuses_a_file_that_would_lose_something(wblut, monkeypatch):
     def encode_with_loss(photo, lut, format, lossless):
-        file = Encoded(b"less")
-        file.notes, file.dropped = [], ["depth map"]
-        return file
+        return b"less", [], ["depth map"]
 
     original = save("a.png", scene(WARM))
-    monkeypatch.setattr(run.Photo, "encode", encode_with_loss)
+    monkeypatch.setattr(run.Photo, "encode_parts", encode_with_loss)
     status, _, messages = wblut("correct a.png --in-place")
     assert status == 1 and "depth map" in messages and Path("a.png").read_bytes() == original
     assert wblut("correct a.png -o b.png")[0] == 0

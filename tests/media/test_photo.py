@@ -186,3 +186,10 @@ def test_a_jpeg_loads_no_other_library(tmp_path):
         [sys.executable, "-c", code + "; print(*sys.modules)"], cwd=tmp_path
     ).split()
     assert not {b"torch", b"imagecodecs", b"tifffile", b"pillow_heif"} & set(loaded_modules)
+
+
+def test_each_encode_returns_its_own_notes():
+    photo = photo_of(saved(scene(alpha=True), "PNG"))
+    flattened, whole = photo.encode(LUT, "jpeg"), photo.encode(LUT)
+    assert flattened.dropped == ["transparency (now white)"] and "transparency" in flattened.notes[0]
+    assert whole.notes == whole.dropped == []
