@@ -10,6 +10,7 @@ import numpy as np
 from modeling_wblut.color import RGB_TO_YCBCR, identity_lut
 from modeling_wblut.correction import correct_images
 from modeling_wblut.estimation import Abilities
+from modeling_wblut.images import Image, Images
 from modeling_wblut.thumbnail import block_means
 
 from . import CORRECTIONS, METHODS, estimators
@@ -26,9 +27,12 @@ class ClassicalMethod:
         name: a short name from `classical.METHODS`, such as "grw" or "cor-dct".
         correction: "diagonal", "diagonal-ycbcr" or "shift".
         statistics: for cor, gmap and nn, a `Statistics` or its file. The default is for sRGB photos.
+
+    >>> ClassicalMethod("grw").illuminant(np.full((4, 4, 3), (100, 60, 40), np.uint8)).round(2).tolist()
+    [0.5, 0.3, 0.2]
     """
 
-    thumbnail_size = 128  # for callers that have only thumbnails; `take_samples` goes by `block`
+    thumbnail_size = 128  # for callers that have only thumbnails; `thumbnail_for` goes by `abilities`
 
     def __init__(
         self, name: str, correction: str = "diagonal", statistics: Statistics | str | PathLike[str] | None = None
@@ -48,23 +52,23 @@ class ClassicalMethod:
         elif statistics is not None:
             raise ValueError(f"method {name} takes no statistics: {', '.join(filter(uses_statistics, METHODS))} do")
 
-    def correct(self, images: Any, **controls: Any) -> Any:
-        """Correct images in memory. The arguments are those of `correction.correct_images`."""
+    def correct(self, images: Images, **controls: Any) -> Images:
+        """Correct images in memory. The arguments are those of `modeling_wblut.correct`."""
         return correct_images(images, self, **controls)
 
-    def illuminant(self, image: Any) -> np.ndarray:
+    def illuminant(self, image: Image) -> np.ndarray:
         """The light in a PIL image, HWC array or CHW tensor: RGB that sums to 1, linear if the image's values are."""
         light = self._estimate(block_means(image, self._block))
         return np.full(3, 1 / 3) if light is None else light / light.sum()
 
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
-        """(B, H, W, 3) samples to (B, 17, 17, 17, 3) LUTs."""
+        """(B, H, W, 3) block means to (B, 17, 17, 17, 3) LUTs."""
         lights = map(self._estimate, thumbnails)
         return np.stack([identity_lut(LUT_SIZE) if x is None else correction_lut(self.correction, x) for x in lights])
 
-    def _estimate(self, samples: np.ndarray) -> np.ndarray | None:
+    def _estimate(self, thumbnail: np.ndarray) -> np.ndarray | None:
         """The illuminant at the picture's mean Y, where a shift should be right. None if no sample is usable."""
-        if not len(colors := estimators.usable(samples)):
+        if not len(colors := estimators.usable(thumbnail)):
             return None
         light = self._estimator(colors).astype(float)
         light = light.clip(min=light.max() * _WEAKEST_CHANNEL)
