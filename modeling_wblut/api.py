@@ -41,7 +41,7 @@ def correct(
         method: a name, a checkpoint or an object, as `load_method` takes it. The default is the shipped model.
         series: give all images one robust correction.
         like: one image whose correction all images get. `gray` is then a spot in that one.
-        controls: those of `Controls`: strength, temperature, tint, gray and local.
+        controls: those of `Controls`: strength, temperature, tint, gray, local and force.
 
     Returns:
         The same kind, type and size.
@@ -56,7 +56,6 @@ def estimate(
     source: "PathName | Photo | Image | Sequence[PathName] | Sequence[Image]",
     method: MethodSource = None,
     *,
-    with_doubts: bool = True,
     listener: Listener = _SILENT,
     **controls: Any,
 ) -> Finding:
@@ -66,7 +65,6 @@ def estimate(
         source: a photo's or video's path, what `open_photo` returns, or an image.
             A folder, a batch or a list is one series.
         method, controls: as for `correct`.
-        with_doubts: false leaves `doubts` empty, and saves four more runs of the method.
         listener: hears of each file.
 
     Returns:
@@ -79,14 +77,14 @@ def estimate(
     settings, method = Controls(**controls), load_method(method)
     if isinstance(source, Photo):
         check_controls(method, settings)
-        return examine_one(method, source, settings, with_doubts)
+        return examine_one(method, source, settings)
     items: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     if not any(isinstance(item, str | os.PathLike) for item in items):
-        return examine_images(items, method, settings, with_doubts)
+        return examine_images(items, method, settings)
     inputs = find_inputs(_as_paths(items))
     check_controls(method, settings, shared=len(inputs.paths) > 1)
     listener.on_inputs(inputs)
-    return examine_series(inputs.paths, method, settings, listener, with_doubts)
+    return examine_series(inputs.paths, method, settings, listener)
 
 
 def estimate_files(

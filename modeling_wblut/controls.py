@@ -10,7 +10,7 @@ def _control(default: object, help: str, metavar: str = "", limits: tuple[int, i
 
 @dataclass(frozen=True)
 class Controls:
-    """One picture's controls. They act in this order: local, gray, strength, temperature and tint.
+    """One picture's controls. They act in this order: force, local, gray, strength, temperature and tint.
 
     Args:
         strength: 0 (no correction) to 2.
@@ -18,6 +18,7 @@ class Controls:
         tint: -100 to 100; positive is more magenta.
         gray: the (x, y) pixel of a spot that is neutral, from the top left as shown.
         local: correct each part of the picture for its own light.
+        force: also correct a picture that looks right, looks intended or is not a photo.
 
     >>> Controls(tint=200)
     Traceback (most recent call last):
@@ -29,6 +30,7 @@ class Controls:
     tint: float = _control(0.0, "-100 (greener) to 100 (more magenta)", "T", (-100, 100))
     gray: tuple[int, int] | None = _control(None, "a neutral spot, in pixels from the top left as shown", "X,Y")
     local: bool = _control(False, "for mixed light: correct each part for its own light")
+    force: bool = _control(False, "also correct what looks right, looks intended or is not a photo")
 
     def __post_init__(self) -> None:
         for name, (low, high) in CONTROL_RANGES.items():

@@ -49,12 +49,12 @@ def correct_images(
     return corrected if isinstance(images, list | tuple) else corrected[0]
 
 
-def examine_images(images: Sequence[Image], method: Method, controls: Controls, with_doubts: bool = False) -> Finding:
+def examine_images(images: Sequence[Image], method: Method, controls: Controls) -> Finding:
     """One finding for one image, or for a series."""
     if not (frames := series_sample(_frames(images))):
         raise ValueError("got no images")
     check_controls(method, controls, shared=len(frames) > 1)
-    return consensus(_examine_each(frames, method, controls, with_doubts))
+    return consensus(_examine_each(frames, method, controls))
 
 
 def _mapper(images: list[Any]) -> Callable[..., Any]:
@@ -75,11 +75,11 @@ def _apply(image: Any, pixels: Any, grades: list[Grade]) -> Any:
     return apply_lut(image, np.stack([grade.lut for grade in grades]))
 
 
-def _examine_each(frames: list[Any], method: Method, controls: Controls, with_doubts: bool = False) -> list[Finding]:
+def _examine_each(frames: list[Any], method: Method, controls: Controls) -> list[Finding]:
     findings = []
     for pictures in _batches([ImageInMemory(frame) for frame in frames]):
         thumbnails = list(_mapper(frames)(lambda picture: thumbnail_for(method, picture), pictures))
-        findings += examine(method, pictures, thumbnails, controls, with_doubts)
+        findings += examine(method, pictures, thumbnails, controls)
     return findings
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -13,14 +14,16 @@ from .controls import Controls
 from .errors import WBLUTError
 from .lookup import apply_lut
 from .luts import Grade, LocalGrade, map_colors, median_lut, neutralizing_shift, scale_strength, shift_of, shift_white
-from .thumbnail import Picture, make_thumbnail
+from .thumbnail import Picture
 
 Item = TypeVar("Item")
 
 SERIES_SAMPLE = 200  # a median is settled long before this many photos
 EXTREME_TEMPERATURE = 250  # mireds: more than a wrong camera preset usually leaves
 EXTREME_TINT = 90
-UNSTABLE_SHIFT = 40  # mean distance, in mireds and tint, of the four halves' estimates from the whole picture's
+# Why a method left a picture alone, and why it distrusts its own result: the columns of `Assessment.remarks`.
+LOOKS_INTENDED, NOT_A_PHOTO = REASONS = ("looks intended", "not a photo")
+UNCERTAIN, CAST_LEFT = DOUBTS = ("uncertain", "cast left in")
 
 
 class Abilities(NamedTuple):
@@ -29,13 +32,29 @@ class Abilities(NamedTuple):
     Args:
         block: its thumbnail is a picture's `block_means` of this side, at any size, in place of a square.
         maps_light: it corrects mixed light, with `predict_light_maps` as `WBLUTModel` has it.
+        assesses: it has an `assess` that gives an `Assessment`, which is called in place of `predict_luts`.
 
     >>> wb.load_method("grw-dct").abilities
-    Abilities(block=8, maps_light=False)
+    Abilities(block=8, maps_light=False, assesses=False)
     """
 
     block: int | None = None
     maps_light: bool = False
+    assesses: bool = False
+
+
+class Assessment(NamedTuple):
+    """All that a model says of B thumbnails, from one pass.
+
+    Args:
+        luts: (B, M, M, M, 3), what `predict_luts` gives.
+        forced_luts: the same without a gate: its best guess at the neutral picture, however right or meant it looks.
+        remarks: (B, 4) booleans, one for each of `REASONS` and `DOUBTS`.
+    """
+
+    luts: np.ndarray
+    forced_luts: np.ndarray
+    remarks: np.ndarray
 
 
 class Method(Protocol):
@@ -95,7 +114,7 @@ class Finding:
         found: the method's grade, with the gray spot but before strength, temperature and tint.
         controls: the user's.
         has_color: false for a black-and-white picture, which has no cast and says nothing of the light.
-        doubts: why it deserves a look: "extreme", "unstable", both or neither.
+        remarks: the method's own, from which `left_alone` and `doubts` follow.
 
     >>> finding = wb.estimate("photo.jpg")
     >>> np.allclose(finding.adjusted(strength=0).lut, wb.identity_lut(len(finding.lut)))
@@ -105,7 +124,20 @@ class Finding:
     found: Grade = field(repr=False)
     controls: Controls
     has_color: bool = True
-    doubts: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def left_alone(self) -> str | None:
+        """Why the colour stays on purpose: "looks intended" or "not a photo". `force=True` corrects it anyway."""
+        return next((reason for reason in REASONS if reason in self.remarks), None)
+
+    @cached_property
+    def doubts(self) -> tuple[str, ...]:
+        """Why the result deserves a look: any of "extreme", "uncertain" and "cast left in"."""
+        if self.controls.gray is not None:
+            return ()
+        is_extreme = abs(self.cast.temperature) > EXTREME_TEMPERATURE or abs(self.cast.tint) > EXTREME_TINT
+        return (*(["extreme"] if is_extreme else []), *(doubt for doubt in DOUBTS if doubt in self.remarks))
 
     @cached_property
     def cast(self) -> Cast:
@@ -127,8 +159,8 @@ class Finding:
     def adjusted(self, **controls: Any) -> "Finding":
         """With another strength, temperature or tint. No method is run."""
         changed = replace(self.controls, **controls)
-        if (changed.gray, changed.local) != (self.controls.gray, self.controls.local):
-            raise ValueError("gray and local need the picture: estimate it again")
+        if any(getattr(changed, name) != getattr(self.controls, name) for name in ("gray", "local", "force")):
+            raise ValueError("gray, local and force need the picture: estimate it again")
         return replace(self, controls=changed)
 
 
@@ -151,36 +183,47 @@ def thumbnail_for(method: Method, picture: Picture) -> np.ndarray:
 
 
 def examine(
-    method: Method,
-    pictures: Sequence[Picture],
-    thumbnails: Sequence[np.ndarray],
-    controls: Controls,
-    with_doubts: bool = False,
+    method: Method, pictures: Sequence[Picture], thumbnails: Sequence[np.ndarray], controls: Controls
 ) -> list[Finding]:
-    """What a method finds in pictures, given `thumbnail_for` each. Doubts cost four more runs of the method."""
-    luts = run_method(method, thumbnails)
-    grades = _map_light(method, thumbnails, luts) if controls.local else map(Grade, luts)
-    findings = []
-    for picture, thumbnail, grade in zip(pictures, thumbnails, grades, strict=True):
-        if controls.gray is not None:
-            grade = _neutral_at(grade, picture, *controls.gray)
-        finding = Finding(grade, controls, _has_color(thumbnail))
-        if with_doubts and controls.gray is None:
-            finding = replace(finding, doubts=_find_doubts(method, thumbnail, finding))
-        findings.append(finding)
-    return findings
+    """What a method finds in pictures, given `thumbnail_for` each."""
+    findings = run_method(method, thumbnails, controls)
+    if controls.local:
+        findings = _map_light(method, thumbnails, findings)
+    if controls.gray is None:
+        return findings
+    return [
+        replace(finding, found=_neutral_at(finding.found, picture, *controls.gray), remarks=())
+        for picture, finding in zip(pictures, findings, strict=True)
+    ]
 
 
-def examine_one(method: Method, picture: Picture, controls: Controls, with_doubts: bool = False) -> Finding:
-    return examine(method, [picture], [thumbnail_for(method, picture)], controls, with_doubts)[0]
+def examine_one(method: Method, picture: Picture, controls: Controls) -> Finding:
+    return examine(method, [picture], [thumbnail_for(method, picture)], controls)[0]
 
 
-def run_method(method: Method, thumbnails: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """One LUT for each thumbnail, from one call if they have one shape. No other code calls `predict_luts`."""
+def run_method(method: Method, thumbnails: Sequence[np.ndarray], controls: Controls) -> list[Finding]:
+    """A finding for each thumbnail, from one call if they have one shape. No other code runs a method."""
     same_shape = len({one.shape for one in thumbnails}) == 1
     batches = [np.stack(thumbnails)] if same_shape else [one[None] for one in thumbnails]
-    luts = [lut for batch in batches for lut in method.predict_luts(batch)]
-    return [lut if _has_color(one) else identity_lut(len(lut)) for lut, one in zip(luts, thumbnails, strict=True)]
+    answers = [answer for batch in batches for answer in _ask(method, batch, controls.force)]
+    return [
+        Finding(Grade(lut), controls, remarks=remarks)
+        if _has_color(thumbnail)
+        else Finding(Grade(identity_lut(len(lut))), controls, has_color=False)
+        for (lut, remarks), thumbnail in zip(answers, thumbnails, strict=True)
+    ]
+
+
+def _ask(method: Any, thumbnails: np.ndarray, force: bool) -> list[tuple[np.ndarray, tuple[str, ...]]]:
+    if not abilities_of(method).assesses:
+        return [(lut, ()) for lut in method.predict_luts(thumbnails)]
+    luts, forced_luts, flags = method.assess(thumbnails)
+    remarks = [tuple(compress((*REASONS, *DOUBTS), row)) for row in flags]
+    if force:
+        return [
+            (lut, (UNCERTAIN,) if UNCERTAIN in said else ()) for lut, said in zip(forced_luts, remarks, strict=True)
+        ]
+    return list(zip(luts, remarks, strict=True))
 
 
 def series_sample(items: Sequence[Item]) -> list[Item]:
@@ -190,14 +233,13 @@ def series_sample(items: Sequence[Item]) -> list[Item]:
 
 
 def consensus(findings: Sequence[Finding]) -> Finding:
-    """One finding from many, with the doubts of most. Black-and-white pictures have no vote; correct ones do."""
+    """One finding from many, with the remarks of most. Correct photos vote; greyscale ones and graphics do not."""
     if len(findings) == 1:
         return findings[0]
-    voters = [finding for finding in findings if finding.has_color] or findings
-    votes = Counter(doubt for finding in findings for doubt in finding.doubts)
-    doubts = tuple(sorted(doubt for doubt, count in votes.items() if 2 * count > len(findings)))
-    lut = median_lut([finding.found.lut for finding in voters])
-    return replace(voters[0], found=Grade(lut), doubts=doubts)
+    voters = [finding for finding in findings if finding.has_color and NOT_A_PHOTO not in finding.remarks] or findings
+    votes = Counter(remark for finding in voters for remark in finding.remarks)
+    remarks = tuple(remark for remark, count in votes.items() if 2 * count > len(voters))
+    return replace(voters[0], found=Grade(median_lut([finding.found.lut for finding in voters])), remarks=remarks)
 
 
 def _has_color(thumbnail: np.ndarray) -> bool:
@@ -205,14 +247,14 @@ def _has_color(thumbnail: np.ndarray) -> bool:
     return bool(np.abs(red - green).max() + np.abs(blue - green).max() > 1e-3)
 
 
-def _map_light(method: Any, thumbnails: Sequence[np.ndarray], luts: Sequence[np.ndarray]) -> list[Grade]:
+def _map_light(method: Any, thumbnails: Sequence[np.ndarray], findings: Sequence[Finding]) -> list[Finding]:
     """Add a map to the LUT of each picture that shows mixed light. The others keep their LUT."""
-    corrected = np.stack([apply_lut(thumbnail, lut) for thumbnail, lut in zip(thumbnails, luts, strict=True)])
+    corrected = np.stack([apply_lut(one, finding.found.lut) for one, finding in zip(thumbnails, findings, strict=True)])
     return [
-        LocalGrade.around(lut, after, grid, tint) if grid.any() and _has_color(before) else Grade(lut)
-        for lut, before, after, grid, tint in zip(
-            luts, thumbnails, corrected, *method.predict_light_maps(corrected), strict=True
-        )
+        replace(finding, found=LocalGrade.around(finding.found.lut, after, grid, tint))
+        if grid.any() and finding.has_color and not finding.left_alone
+        else finding
+        for finding, after, grid, tint in zip(findings, corrected, *method.predict_light_maps(corrected), strict=True)
     ]
 
 
@@ -223,25 +265,6 @@ def _neutral_at(grade: Grade, picture: Picture, x: int, y: int) -> Grade:
     spot = np.asarray(picture.color_at(int(x), int(y)))
     shift = neutralizing_shift(grade.lut_at(spot, int(x), int(y), picture.size), spot)
     return grade.changed(lambda lut: shift_white(lut, *shift))
-
-
-def _find_doubts(method: Method, thumbnail: np.ndarray, finding: Finding) -> tuple[str, ...]:
-    cast, doubts = finding.cast, []
-    if abs(cast.temperature) > EXTREME_TEMPERATURE or abs(cast.tint) > EXTREME_TINT:
-        doubts.append("extreme")
-    if not finding.found.is_local and _halves_disagree(method, thumbnail, cast):  # which is what a map is for
-        doubts.append("unstable")
-    return tuple(doubts)
-
-
-def _halves_disagree(method: Method, thumbnail: np.ndarray, cast: Cast) -> bool:
-    rows, columns = ((slice((side + 1) // 2), slice(side // 2, None)) for side in thumbnail.shape[:2])
-    halves = [thumbnail[half] for half in rows] + [thumbnail[:, half] for half in columns]
-    if not abilities_of(method).block:
-        halves = [make_thumbnail(half, method.thumbnail_size) for half in halves]
-    luts = run_method(method, halves)
-    cards = [map_colors(lut, cast.card) for lut, half in zip(luts, halves, strict=True) if _has_color(half)]
-    return sum(np.hypot(*shift_of(card)) for card in cards) > UNSTABLE_SHIFT * len(cards)
 
 
 def _gray_card(lut: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .classical import METHODS
 from .errors import WBLUTError
-from .estimation import Abilities, Method
+from .estimation import Abilities, Assessment, Method
 
 if TYPE_CHECKING:
     from .modeling_wblut import WBLUTModel
@@ -24,11 +24,16 @@ class OnnxMethod:
 
     def __init__(self, path: Path, light_map_path: Path | None = None) -> None:
         self._session, self._light_map_path = _open_session(path), light_map_path
-        self.abilities = Abilities(maps_light=light_map_path is not None and light_map_path.exists())
+        self.abilities = Abilities(maps_light=light_map_path is not None and light_map_path.exists(), assesses=True)
         self.thumbnail_size: int = self._session.get_inputs()[0].shape[-1]
 
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
-        return _run(self._session, thumbnails)[0]
+        return self.assess(thumbnails).luts
+
+    def assess(self, thumbnails: np.ndarray) -> Assessment:
+        # One at a time: 8-bit products take their range from the whole batch, and a result must not depend on that.
+        answers = [_run(self._session, thumbnail[None]) for thumbnail in thumbnails]
+        return Assessment(*map(np.concatenate, zip(*answers, strict=True)))
 
     def predict_light_maps(self, corrected: np.ndarray) -> list[np.ndarray]:
         return _run(self._light_map_session, corrected)

@@ -1,7 +1,6 @@
 """The WB LUTs model: a scene classifier weighs basis LUTs, and their blend corrects the picture."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -17,27 +16,19 @@ from .backbone import Backbone, Branch
 from .color import lab_to_srgb, srgb_to_lab
 from .configuration_wblut import WBLUTConfig
 from .correction import correct_images
-from .encoders import Encoder, HistogramEncoder, PaperEncoder
+from .encoders import ENCODERS
 from .errors import WBLUTError
-from .estimation import Abilities
-from .histogram import extremes
+from .estimation import Abilities, Assessment
+from .gate import Judge, find_gate, find_remarks
 from .hub import push_repository, save_companions
 from .light_map import LightMapper
 from .lookup import apply_lut
 from .thumbnail import thumbnail_batch
-from .voting import VotingEncoder
-
-ENCODERS: dict[str, Callable[[int], Encoder]] = {
-    "paper": PaperEncoder,
-    "histogram": HistogramEncoder,
-    "voting": VotingEncoder,
-}
 
 # The box of Lab that a Lab LUT spans; it holds the sRGB gamut, and has the gray axis in its middle.
 LAB_LOW, LAB_RANGE = (0.0, -110.0, -110.0), (100.0, 220.0, 220.0)
 _PUSH_OPTIONS = {"commit_message", "create_pr", "private", "token"}
 _MIN_BAKED_SIZE = 17
-_GREYSCALE_CHROMA = 0.5 / 255
 
 # torch's OpenMP threads do not survive a fork, and a child that asks for them waits forever. DataLoader's workers
 # guard against that in the same way; those of `datasets.map` and `multiprocessing` do not.
@@ -57,6 +48,8 @@ class WBLUTOutput(ModelOutput):
         projection: (B, projection_size), the features that the triplet loss compares. Only in training mode.
         judgement: (B, 3): the log odds of intended colour and of a graphic, and the log of the colour error that the
             ungated correction is expected to leave. Only with the voting encoder.
+        forced_weights: (B, N), the weights before the gate.
+        gate: (B,), the share of those that `weights` has. Only with residual fusion, and not in training mode.
         surfaces, light: The voting encoder's guesses (see `Reading`), which have losses. Only in training mode.
     """
 
@@ -67,6 +60,8 @@ class WBLUTOutput(ModelOutput):
     cast_logit: Tensor | None = None
     projection: Tensor | None = None
     judgement: Tensor | None = None
+    forced_weights: Tensor | None = None
+    gate: Tensor | None = None
     surfaces: Tensor | None = None
     light: Tensor | None = None
 
@@ -103,22 +98,6 @@ class BasisLUTs(nn.Module):
         nodes = ((srgb_to_lab(self.identity(size)) - low) / span).flatten(0, 1).permute(2, 0, 1)
         mapped = apply_lut(nodes.expand(fused.shape[0], -1, -1, -1), fused).permute(0, 2, 3, 1)
         return lab_to_srgb(mapped * span + low).unflatten(1, (size, size))
-
-
-class Judge(nn.Module):
-    """From what a picture shows and what its colours are, to `WBLUTOutput.judgement`."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        super().__init__()
-        self.subject = nn.Sequential(nn.Dropout(0.3), nn.Linear(encoder.subject_channels, 64), nn.SiLU())
-        self.head = nn.Sequential(nn.Linear(64 + encoder.channels, 128), nn.SiLU(), nn.Linear(128, 3))
-
-    def forward(self, subject: Tensor, features: Tensor) -> Tensor:
-        return self.head(torch.cat([self.subject(subject), features.flatten(1)], 1))
-
-
-def _ramp(logits: Tensor, ends: list[float]) -> Tensor:
-    return ((logits - ends[0]) / (ends[1] - ends[0])).clamp(0, 1)
 
 
 class WBLUTModel(PreTrainedModel):
@@ -203,36 +182,39 @@ class WBLUTModel(PreTrainedModel):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(maps_light=self.light_mapper is not None)
+        return Abilities(maps_light=self.light_mapper is not None, assesses=True)
 
     def estimate(self, thumbnails: Tensor) -> WBLUTOutput:
         """The correction for (B, 3, S, S) sRGB thumbnails in 0..1, without applying it."""
         features, subject, surfaces, light = self.encoder.read(thumbnails.to(self.dtype))
-        extras = {}
+        output = {}
         if self.training:
-            extras = {"projection": self.projector(features.mean((2, 3))), "surfaces": surfaces, "light": light}
+            output = {"projection": self.projector(features.mean((2, 3))), "surfaces": surfaces, "light": light}
         # Half precision is too coarse for colours.
         with torch.autocast(thumbnails.device.type, enabled=False):
             features = features.to(self.dtype)
             weights = self.weight_generator(features).flatten(1).float()
             cast_logit = judgement = None
-            if self.judge is not None and subject is not None:
-                judgement = self.judge(subject.to(self.dtype), features).float()
             if self.bases.residual:
                 cast_logit, weights = weights[:, 0], weights[:, 1:]
-                if not self.training:  # the weights learn the best guess for every picture, however unsure
-                    weights = weights * self._gate(thumbnails, cast_logit, judgement)[:, None]
+            if self.judge is not None and subject is not None:
+                judgement = self.judge(subject.to(self.dtype), features).float()
+            output |= {"cast_logit": cast_logit, "judgement": judgement, "forced_weights": weights}
+            # The weights learn the best guess for every picture, however unsure.
+            if cast_logit is not None and not self.training:
+                gate = output["gate"] = find_gate(self.config, thumbnails, cast_logit, judgement)
+                weights = weights * gate[:, None]
             fused, lut = self.bases(weights)
-        return WBLUTOutput(
-            lut=lut, weights=weights, fused_lut=fused, cast_logit=cast_logit, judgement=judgement, **extras
-        )
+        return WBLUTOutput(lut=lut, weights=weights, fused_lut=fused, **output)
 
-    def _gate(self, thumbnails: Tensor, cast_logit: Tensor, judgement: Tensor | None) -> Tensor:
-        """From 0 for a picture that is greyscale or probably right already, to 1 for one that surely has a cast."""
-        low, high = extremes(thumbnails)
-        coloured = ((high - low).amax((1, 2, 3)) / _GREYSCALE_CHROMA - 1).clamp(0, 1)
-        gate = _ramp(cast_logit, self.config.gate_logits) * coloured
-        return gate if judgement is None else gate * (1 - _ramp(judgement[:, :2].amax(1), self.config.intent_logits))
+    def assess_tensors(self, thumbnails: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The fields of an `Assessment`, for (B, 3, S, S) sRGB thumbnails in 0..1."""
+        output = self.estimate(thumbnails)
+        with torch.autocast(thumbnails.device.type, enabled=False):
+            forced_luts = self.bases(output["forced_weights"])[1]
+        if output.gate is None or output.judgement is None:
+            return output["lut"], forced_luts, thumbnails.new_zeros(thumbnails.shape[0], 4, dtype=torch.bool)
+        return output["lut"], forced_luts, find_remarks(self.config, output.gate, output.judgement, forced_luts)
 
     def forward(self, pixel_values: Tensor, samples: Tensor | None = None) -> WBLUTOutput:
         """Correct (B, 3, H, W) sRGB pictures in 0..1, of any size.
@@ -245,12 +227,19 @@ class WBLUTModel(PreTrainedModel):
         if pixel_values.ndim != 4 or pixel_values.shape[1] != 3:
             raise ValueError(f"pixel_values must be (batch, 3, height, width), not {tuple(pixel_values.shape)}")
         output = self.estimate(thumbnail_batch(pixel_values, self.thumbnail_size))
-        return WBLUTOutput(reconstruction=apply_lut(pixel_values if samples is None else samples, output.lut), **output)
+        return WBLUTOutput(
+            reconstruction=apply_lut(pixel_values if samples is None else samples, output["lut"]), **output
+        )
 
     @torch.inference_mode()
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
         """(B, S, S, 3) float32 sRGB thumbnails to (B, M, M, M, 3) LUTs."""
         return self.estimate(self._as_batch(thumbnails))["lut"].cpu().numpy()
+
+    @torch.inference_mode()
+    def assess(self, thumbnails: np.ndarray) -> Assessment:
+        """`predict_luts`, with the ungated LUTs and the model's remarks from the same pass."""
+        return Assessment(*(part.cpu().numpy() for part in self.assess_tensors(self._as_batch(thumbnails))))
 
     @torch.inference_mode()
     def predict_light_maps(self, corrected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -83,13 +83,13 @@ class Visit:
         """A small picture by each method, with its label."""
         photo = wb.open_photo(self.paths[0])
         tile = photo.preview(TILE_SIDE)
-        luts = (wb.estimate(photo, method_named(name), with_doubts=False).lut for name in METHOD_LABELS)
+        luts = (wb.estimate(photo, method_named(name)).lut for name in METHOD_LABELS)
         return [(wb.apply_lut(tile, lut), label) for lut, label in zip(luts, METHOD_LABELS.values(), strict=True)]
 
     def summary(self) -> str:
         parts = ["No cast found." if str(self.finding.cast) == "neutral" else f"Cast removed: {self.finding.cast}."]
         if self.finding.doubts:
-            parts.append(f"This is an {' and '.join(self.finding.doubts)} estimate; a gray spot may do better.")
+            parts.append(f"Worth a look ({', '.join(self.finding.doubts)}); a gray spot may do better.")
         if self.gray:
             parts.append(f"Gray spot at {self.gray[0]}, {self.gray[1]}.")
         if len(self.paths) > 1:

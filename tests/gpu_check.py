@@ -17,7 +17,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-import lookup_cases as cases  # noqa: E402
 import torch  # noqa: E402
 
 from modeling_wblut import (  # noqa: E402
@@ -29,6 +28,7 @@ from modeling_wblut import (  # noqa: E402
 from modeling_wblut.lookup import describe_backend  # noqa: E402
 from modeling_wblut.lookup_reference import reference_backward, reference_lookup  # noqa: E402
 from modeling_wblut.thumbnail import thumbnail_batch  # noqa: E402
+from tests.support import lookup_cases as cases  # noqa: E402
 
 DEVICE = "cuda"
 

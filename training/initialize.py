@@ -10,9 +10,9 @@ from transformers.utils import cached_file
 
 from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTModel
 from modeling_wblut.backbone import Backbone
+from modeling_wblut.encoders import VotingEncoder
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.methods import load_checkpoint
-from modeling_wblut.voting import VotingEncoder
 from training.recipe import Recipe
 from training.simulator import Simulator
 

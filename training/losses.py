@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from modeling_wblut.borders import trim_border
 from modeling_wblut.color import srgb_to_lab
 from modeling_wblut.evaluation.metrics import MASK_LEVEL
 from modeling_wblut.histogram import halve, log_chroma
-from modeling_wblut.voting import trim_border
 from training.recipe import Recipe
 
 GATE_WEIGHT = 2.0

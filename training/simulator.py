@@ -38,6 +38,8 @@ class Simulator:
 
     def principal_changes(self, count: int) -> np.ndarray:
         """(count, 17, 17, 17, 3): the main ways in which casts differ from the identity, each at its typical size."""
-        changes = (self.casts[:: -(-len(self.casts) // 512)].clip(0, 1) - identity_lut(LUT_SIZE)).reshape(-1, LUT_SIZE**3 * 3)
+        changes = (self.casts[:: -(-len(self.casts) // 512)].clip(0, 1) - identity_lut(LUT_SIZE)).reshape(
+            -1, LUT_SIZE**3 * 3
+        )
         mixes = np.linalg.eigh(changes @ changes.T)[1][:, ::-1][:, :count]
         return (mixes.T @ changes / len(changes) ** 0.5).reshape(-1, *self.casts.shape[1:])

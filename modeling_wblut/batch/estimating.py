@@ -13,23 +13,19 @@ from .results import Listener, Result
 from .run import Results, opened, run_files
 
 
-def examine_files(
-    paths: Sequence[Path], method: Method, controls: Controls, listener: Listener, with_doubts: bool = True
-) -> Results:
+def examine_files(paths: Sequence[Path], method: Method, controls: Controls, listener: Listener) -> Results:
     def examine(path: Path) -> Result:
         if is_video(path):
-            return Result(path, finding=examine_video(path, method, controls, with_doubts))
+            return Result(path, finding=examine_video(path, method, controls))
         with opened(path) as photo:
-            return Result(path, finding=examine_one(method, photo, controls, with_doubts))
+            return Result(path, finding=examine_one(method, photo, controls))
 
     return run_files("Estimating", examine, [(path, path) for path in paths], listener)
 
 
-def examine_series(
-    paths: Sequence[Path], method: Method, controls: Controls, listener: Listener, with_doubts: bool = True
-) -> Finding:
+def examine_series(paths: Sequence[Path], method: Method, controls: Controls, listener: Listener) -> Finding:
     """One robust finding from those of the files that can be read."""
-    results = list(examine_files(series_sample(paths), method, controls, listener, with_doubts))
+    results = list(examine_files(series_sample(paths), method, controls, listener))
     if findings := [result.finding for result in results if result.finding]:
         return consensus(findings)
     cause = f"{results[0].path}: {results[0].error}" if results else "No photos found."

@@ -20,7 +20,7 @@ class Estimate:
 
     def __call__(self, picture: Picture) -> tuple[np.ndarray, Finding]:
         """A picture's LUT, and the finding that it is from."""
-        finding = examine_one(self.method, picture, self.controls, with_doubts=True)
+        finding = examine_one(self.method, picture, self.controls)
         return finding.lut, finding
 
     def for_photo(self, picture: Picture) -> tuple[Grade, Finding | None]:

@@ -71,6 +71,8 @@ class Report:
         before, after = result.previews
         change = _mean_change(before, after)
         facts = [(f"Cast: {result.cast}. " if result.cast else "") + f"Mean change: {change:.1f} ΔE.", *result.notes]
+        if result.left_alone:
+            facts.append(f"Colour kept: {result.left_alone}.")
         figure = (
             f'<figure id="{anchor}">{_image(before, "Before")}{_image(after, "After")}<figcaption>{name} '
             + (f"<mark>doubtful: {doubts}</mark>" if doubts else "")

@@ -43,6 +43,10 @@ class Result:
     def doubts(self) -> tuple[str, ...]:
         return self.finding.doubts if self.finding else ()
 
+    @property
+    def left_alone(self) -> str | None:
+        return self.finding.left_alone if self.finding else None
+
 
 class Listener:
     """Subclass this to follow a run, as for a progress bar. Calls come one at a time, but from any thread.

@@ -57,14 +57,18 @@ class Console(wb.Listener):
         else:
             (self._skipped if result.skipped else self.done).append(result.path)
         if result.doubts and not result.shared:
-            self._doubtful[result.path] = f"{', '.join(result.doubts)} estimate ({result.cast})"
+            self._doubtful[result.path] = f"{', '.join(result.doubts)} (removed: {result.cast})"
+        if result.left_alone and not (result.shared or result.error):
+            self._spared[result.path] = result.left_alone
         if self._bar is not None:
             self._bar.set_postfix_str(f"{len(self.failed)} failed" if self.failed else "", refresh=False)
             self._bar.update()
 
     def on_shared(self, finding: wb.Finding) -> None:
         if finding.doubts:
-            say(f"Worth a look: the shared correction is an {', '.join(finding.doubts)} estimate ({finding.cast}).")
+            say(f"Worth a look: the shared correction is doubtful: {', '.join(finding.doubts)} ({finding.cast}).")
+        if finding.left_alone:
+            say(f"The colour stays as it is ({finding.left_alone}); --force corrects it anyway.")
 
     def summarize(self, headline: str) -> int:
         """Print the summary, and return the exit status."""
@@ -78,7 +82,8 @@ class Console(wb.Listener):
             kinds = ", ".join(counted(count, kind) for kind, count in sorted(self._left_alone.items()))
             hint = " To take a video, name its file." if "video" in self._left_alone else ""
             say(f"Left alone: {kinds}.{hint}")
-        for title, entries in ("Worth a look", self._doubtful), ("Failed", failed):
+        lists = {"Colour kept; --force corrects it": self._spared, "Worth a look": self._doubtful, "Failed": failed}
+        for title, entries in lists.items():
             if entries:
                 say(f"{title} ({len(entries):,}):")
             for path, remark in sorted(entries.items()):
@@ -91,6 +96,7 @@ class Console(wb.Listener):
         self.failed: dict[Path, str] = {}
         self._skipped: list[Path] = []
         self._doubtful: dict[Path, str] = {}
+        self._spared: dict[Path, str] = {}
 
     def _close_clip_bar(self) -> None:
         if self._clip_bar is not None:

@@ -43,6 +43,7 @@ def _record(result: "wb.Result") -> dict[str, Any]:
         "tint": round(cast.tint, 1) + 0,
         "doubtful": bool(result.doubts),
         "doubts": result.doubts,
+        "left_alone": result.left_alone,
     }
 
 

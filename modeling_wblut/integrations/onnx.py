@@ -19,8 +19,8 @@ class _ThumbnailToLUT(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, thumbnail: Tensor) -> Tensor:
-        return self.model.estimate(thumbnail)["lut"]
+    def forward(self, thumbnail: Tensor) -> Any:
+        return self.model.assess_tensors(thumbnail)
 
 
 class _ThumbnailToLightMap(_ThumbnailToLUT):
@@ -29,8 +29,8 @@ class _ThumbnailToLightMap(_ThumbnailToLUT):
 
 
 def export_onnx(model: WBLUTModel) -> bytes:
-    """An ONNX file. Input `thumbnail`: (batch, 3, S, S) sRGB in 0..1. Output `lut`: (batch, M, M, M, 3)."""
-    return _export(_ThumbnailToLUT, model, ["lut"])
+    """An ONNX file. Input `thumbnail`: (batch, 3, S, S) sRGB in 0..1. The outputs are those of an `Assessment`."""
+    return _export(_ThumbnailToLUT, model, ["lut", "forced_lut", "remarks"])
 
 
 def export_light_map(model: WBLUTModel) -> bytes:

@@ -111,12 +111,12 @@ def holding(lut: np.ndarray) -> ClipLuts:
     return in_space
 
 
-def examine_video(path: Path, method: Method, controls: Controls, with_doubts: bool = False) -> Finding:
+def examine_video(path: Path, method: Method, controls: Controls) -> Finding:
     """One finding for a whole clip. A gray spot is a place in its first frame."""
     _refuse_local(controls)
     with _open_video(path) as clip:
         frames = islice(clip.sample(), 1 if controls.gray else None)
-        return consensus([examine_one(method, without_bars(frame), controls, with_doubts) for frame in frames])
+        return consensus([examine_one(method, without_bars(frame), controls) for frame in frames])
 
 
 def write_video(

@@ -17,7 +17,7 @@ from training.pictures import Pictures
 from training.polynomial import transfer_cast
 from training.recipe import Recipe
 from training.simulator import Simulator, draw_style
-from training.triplets import Triplets, collate
+from training.triplets import Triplets, collate, unpack
 
 GAINS = {"T": [0.7, 1.0, 1.2], "S": [1.2, 1.0, 0.7]}
 SIMULATOR = Simulator(64, seed=0)
@@ -106,7 +106,7 @@ def test_a_teacher_rebalances_the_everyday_photos_that_get_a_cast(pair_recipe, t
 
 def test_simulated_triplets_are_repeatable_and_in_range():
     recipe = Recipe(synthetic_photos=16)
-    first, again, other = (collate(first_rows(replace(recipe, seed=seed))) for seed in (0, 0, 1))
+    first, again, other = (unpack(collate(first_rows(replace(recipe, seed=seed)))) for seed in (0, 0, 1))
     assert first["thumbnails"].shape == first["truths"].shape == (48, 3, 64, 64)
     assert 0 <= first["thumbnails"].min() <= first["thumbnails"].max() <= 1
     assert torch.equal(first["thumbnails"], again["thumbnails"])

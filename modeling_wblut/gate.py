@@ -1,0 +1,50 @@
+"""Whether a picture should be corrected at all, and whether the result can be trusted."""
+
+import torch
+from torch import Tensor, nn
+
+from .configuration_wblut import WBLUTConfig
+from .encoders import Encoder
+from .histogram import extremes
+
+_GREYSCALE_CHROMA = 0.5 / 255
+_ERROR_PER_CHROMA = 90  # about the colour error of a middle gray, for each unit between its channels
+
+
+class Judge(nn.Module):
+    """From what a picture shows and what its colours are, to `WBLUTOutput.judgement`."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.subject = nn.Sequential(nn.Dropout(0.3), nn.Linear(encoder.subject_channels, 64), nn.SiLU())
+        self.head = nn.Sequential(nn.Linear(64 + encoder.channels, 128), nn.SiLU(), nn.Linear(128, 3))
+
+    def forward(self, subject: Tensor, features: Tensor) -> Tensor:
+        return self.head(torch.cat([self.subject(subject), features.flatten(1)], 1))
+
+
+def _ramp(logits: Tensor, ends: list[float]) -> Tensor:
+    return ((logits - ends[0]) / (ends[1] - ends[0])).clamp(0, 1)
+
+
+def find_gate(config: WBLUTConfig, thumbnails: Tensor, cast_logit: Tensor, judgement: Tensor | None) -> Tensor:
+    """(B,): from 0 for a picture that is greyscale, right or meant as it is, to 1 for one that surely has a cast."""
+    low, high = extremes(thumbnails)
+    coloured = ((high - low).amax((1, 2, 3)) / _GREYSCALE_CHROMA - 1).clamp(0, 1)
+    gate = _ramp(cast_logit, config.gate_logits) * coloured
+    return gate if judgement is None else gate * (1 - _ramp(judgement[:, :2].amax(1), config.intent_logits))
+
+
+def find_remarks(config: WBLUTConfig, gate: Tensor, judgement: Tensor, forced_luts: Tensor) -> Tensor:
+    """`Assessment.remarks`. A result is doubtful when the error to expect of it, gate and all, passes a limit."""
+    intended, graphic, log_error = judgement.unbind(1)
+    meant = intended.maximum(graphic)
+    middle = forced_luts.shape[1] // 2
+    gray = forced_luts[:, middle, middle, middle]
+    size = _ERROR_PER_CHROMA * (gray.amax(1) - gray.amin(1))
+    done_wrong = gate * (log_error.exp() + size * meant.sigmoid())
+    left_in = (1 - gate) * size * (-meant).sigmoid()
+    is_spared, is_doubtful = meant >= config.intent_logits[1], done_wrong + left_in > config.doubt_limit
+    is_graphic, is_wrong = graphic > intended, done_wrong > left_in
+    remarks = [is_spared & ~is_graphic, is_spared & is_graphic, is_doubtful & is_wrong, is_doubtful & ~is_wrong]
+    return torch.stack(remarks, 1)
