@@ -41,6 +41,7 @@ class Opinionated(GrayWorld):
     abilities = Abilities(assesses=True)
 
     def __init__(self, *remarks):
+        super().__init__()
         self.remarks, self.passes = remarks, 0
 
     def assess(self, thumbnails):

@@ -54,7 +54,7 @@ def _read(item: Path | Pair, load_size: int) -> dict[str, Any]:
 def _draw(material: Path, load_size: int) -> dict[str, Any]:
     with naming(material):
         photo = open_photo(material).preview(load_size)
-    return _row(draw_graphic(np.random.default_rng(zlib.crc32(photo)), photo))
+    return _row(draw_graphic(np.random.default_rng(zlib.crc32(photo.tobytes())), photo))
 
 
 def _decode(items: list[Any], make_row: Callable, load_size: int, versions: int) -> Iterator[dict[str, Any]]:

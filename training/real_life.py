@@ -79,6 +79,6 @@ def add_other_light(rng: np.random.Generator, thumbnail: np.ndarray, truth: np.n
     brightness = part[..., 1]
     levels = np.sort(brightness[::4, ::4], axis=None)
     lit = brightness > levels[int((1 - share) * len(levels))]
-    blueness = rng.uniform(-0.03, 0.25) * np.float32([-1, rng.normal(0, 0.15), 0.8])
+    blueness = rng.uniform(-0.03, 0.25) * np.array([-1, rng.normal(0, 0.15), 0.8], np.float32)
     seen[lit] = part[lit] * (rng.uniform(1, 1.35) * np.exp(blueness))
     part[lit] = 0
