@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from .integrations.registration import register_when_transformers_loads
 
 if TYPE_CHECKING:
-    from .api import correct, correct_file, correct_files, estimate, estimate_files
+    from .api import correct, correct_file, correct_files, estimate, estimate_files, find_bursts
+    from .batch.bursts import Shot, group_bursts
+    from .batch.edits import Edit, edit_key, read_edits, save_edits
     from .batch.inputs import Inputs
     from .batch.results import Listener, Result
     from .classical.fitting import fit_statistics
@@ -35,7 +37,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _NAMES_BY_MODULE = {
-    "api": ["correct", "correct_file", "correct_files", "estimate", "estimate_files"],
+    "api": ["correct", "correct_file", "correct_files", "estimate", "estimate_files", "find_bursts"],
+    "batch.bursts": ["Shot", "group_bursts"],
+    "batch.edits": ["Edit", "edit_key", "read_edits", "save_edits"],
     "batch.inputs": ["Inputs"],
     "batch.results": ["Listener", "Result"],
     "classical.fitting": ["fit_statistics"],

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .batch.estimating import examine_files, examine_series
+from .batch.bursts import group_bursts
+from .batch.estimating import examine_files, examine_series, read_shots
 from .batch.inputs import find_inputs
 from .batch.plan import plan_copies, plan_in_place
 from .batch.recipe import Estimate, Fixed, Grader
@@ -107,6 +108,22 @@ def estimate_files(
     check_controls(method, settings)
     listener.on_inputs(inputs)
     return examine_files(inputs.paths, method, settings, listener)
+
+
+def find_bursts(paths: PathName | Iterable[PathName], *, listener: Listener = _SILENT) -> list[list[Path]]:
+    """Find the photos that were taken close in time under one light, as `group_bursts` does.
+
+    Args:
+        paths: photos, or folders to search for them.
+        listener: hears of each file.
+
+    Returns:
+        The paths of each burst of two or more. A photo that has no EXIF date, or cannot be read, is in none.
+
+    >>> find_bursts("card/")
+    []
+    """
+    return group_bursts(read_shots(find_inputs(_as_paths(paths)).paths, listener))
 
 
 def correct_file(

@@ -9,6 +9,7 @@ from modeling_wblut.estimation import Finding, Method, consensus, examine_one, s
 from modeling_wblut.video.api import examine_video
 from modeling_wblut.video.encoding import is_video
 
+from .bursts import Shot
 from .results import Listener, Result
 from .run import Results, opened, run_files
 
@@ -30,3 +31,15 @@ def examine_series(paths: Sequence[Path], method: Method, controls: Controls, li
         return consensus(findings)
     cause = f"{results[0].path}: {results[0].error}" if results else "No photos found."
     raise WBLUTError(f"no correction could be estimated. {cause}")
+
+
+def read_shots(paths: Sequence[Path], listener: Listener) -> dict[Path, Shot | None]:
+    shots: dict[Path, Shot | None] = dict.fromkeys(path for path in paths if not is_video(path))
+
+    def read(path: Path) -> Result:
+        with opened(path) as photo:
+            shots[path] = Shot.of(photo)
+        return Result(path)
+
+    list(run_files("Finding bursts", read, [(path, path) for path in shots], listener))
+    return shots
