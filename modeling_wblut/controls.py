@@ -10,15 +10,16 @@ def _control(default: object, help: str, metavar: str = "", limits: tuple[int, i
 
 @dataclass(frozen=True)
 class Controls:
-    """One picture's controls. They act in this order: force, local, gray, strength, temperature and tint.
+    """One picture's controls. They act in this order: levels, force, local, gray, strength, temperature and tint.
 
     Args:
         strength: 0 (no correction) to 2.
-        temperature: -100 to 100 mireds on top of the correction; positive is warmer.
+        temperature: -300 to 300 mireds on top of the correction; positive is warmer.
         tint: -100 to 100; positive is more magenta.
         gray: the (x, y) pixel of a spot that is neutral, from the top left as shown.
         local: correct each part of the picture for its own light.
         force: also correct a picture that looks right, looks intended or is not a photo.
+        levels: also restore each channel's black and white, for faded prints and dives.
 
     >>> Controls(tint=200)
     Traceback (most recent call last):
@@ -26,11 +27,12 @@ class Controls:
     """
 
     strength: float = _control(1.0, "0 (no correction) to 2 (default: 1)", "S", (0, 2))
-    temperature: float = _control(0.0, "-100 (cooler) to 100 mireds (warmer)", "T", (-100, 100))
+    temperature: float = _control(0.0, "-300 (cooler) to 300 mireds (warmer)", "T", (-300, 300))
     tint: float = _control(0.0, "-100 (greener) to 100 (more magenta)", "T", (-100, 100))
     gray: tuple[int, int] | None = _control(None, "a neutral spot, in pixels from the top left as shown", "X,Y")
     local: bool = _control(False, "for mixed light: correct each part for its own light")
     force: bool = _control(False, "also correct what looks right, looks intended or is not a photo")
+    levels: bool = _control(False, "for faded prints and dives: also restore each channel's black and white")
 
     def __post_init__(self) -> None:
         for name, (low, high) in CONTROL_RANGES.items():

@@ -13,8 +13,18 @@ from .color import identity_lut
 from .controls import Controls
 from .errors import WBLUTError
 from .lookup import apply_lut
-from .luts import Grade, LocalGrade, map_colors, median_lut, neutralizing_shift, scale_strength, shift_of, shift_white
-from .thumbnail import Picture
+from .luts import (
+    Grade,
+    Levels,
+    LocalGrade,
+    map_colors,
+    median_lut,
+    neutralizing_shift,
+    scale_strength,
+    shift_of,
+    shift_white,
+)
+from .thumbnail import Picture, tone_samples
 
 Item = TypeVar("Item")
 
@@ -111,7 +121,7 @@ class Finding:
     """What a method found in a picture or a series, and what the controls make of that.
 
     Args:
-        found: the method's grade, with the gray spot but before strength, temperature and tint.
+        found: the method's grade, with the levels and the gray spot but before strength, temperature and tint.
         controls: the user's.
         has_color: false for a black-and-white picture, which has no cast and says nothing of the light.
         remarks: the method's own, from which `left_alone` and `doubts` follow.
@@ -159,8 +169,8 @@ class Finding:
     def adjusted(self, **controls: Any) -> "Finding":
         """With another strength, temperature or tint. No method is run."""
         changed = replace(self.controls, **controls)
-        if any(getattr(changed, name) != getattr(self.controls, name) for name in ("gray", "local", "force")):
-            raise ValueError("gray, local and force need the picture: estimate it again")
+        if any(getattr(changed, name) != getattr(self.controls, name) for name in ("gray", "local", "force", "levels")):
+            raise ValueError("gray, local, force and levels need the picture: estimate it again")
         return replace(self, controls=changed)
 
 
@@ -186,7 +196,10 @@ def examine(
     method: Method, pictures: Sequence[Picture], thumbnails: Sequence[np.ndarray], controls: Controls
 ) -> list[Finding]:
     """What a method finds in pictures, given `thumbnail_for` each."""
-    findings = run_method(method, thumbnails, controls)
+    if controls.levels:
+        findings = _run_after_levels(method, pictures, thumbnails, controls)
+    else:
+        findings = run_method(method, thumbnails, controls)
     if controls.local:
         findings = _map_light(method, thumbnails, findings)
     if controls.gray is None:
@@ -211,6 +224,18 @@ def run_method(method: Method, thumbnails: Sequence[np.ndarray], controls: Contr
         if _has_color(thumbnail)
         else Finding(Grade(identity_lut(len(lut))), controls, has_color=False)
         for (lut, remarks), thumbnail in zip(answers, thumbnails, strict=True)
+    ]
+
+
+def _run_after_levels(
+    method: Method, pictures: Sequence[Picture], thumbnails: Sequence[np.ndarray], controls: Controls
+) -> list[Finding]:
+    """The method sees each picture restored, and its LUT then takes the restoring in."""
+    levels = [Levels.of(tone_samples(picture)) for picture in pictures]
+    restored = [each.restore(thumbnail) for each, thumbnail in zip(levels, thumbnails, strict=True)]
+    return [
+        replace(finding, found=finding.found.changed(each.before))
+        for each, finding in zip(levels, run_method(method, restored, controls), strict=True)
     ]
 
 
@@ -269,12 +294,14 @@ def _neutral_at(grade: Grade, picture: Picture, x: int, y: int) -> Grade:
 
 def _gray_card(lut: np.ndarray) -> np.ndarray:
     """The colour that the LUT turns into middle gray, by damped fixed-point iteration."""
-    card = np.full(3, 0.5, np.float32)
+    card, step, last_miss = np.full(3, 0.5, np.float32), 0.6, np.inf
     for _ in range(40):
         error = map_colors(lut, card) - 0.5
-        if np.abs(error).max() < 5e-4:
+        if (miss := np.abs(error).max()) < 5e-4:
             break
-        card = (card - 0.6 * error).clip(0, 1)
+        if miss > last_miss:  # a steep LUT, as levels make, was overshot
+            step /= 2
+        card, last_miss = (card - step * error).clip(0, 1), miss
     return card
 
 

@@ -1,6 +1,6 @@
 """Operations on a LUT, which is float32 (M, M, M, 3) and indexed [blue, green, red], and the grades made of LUTs.
 
-Black and blown white stay fixed.
+Black and blown white stay fixed, except under `Levels`.
 """
 
 from collections.abc import Callable, Sequence
@@ -29,6 +29,13 @@ _LOG_GAINS_TO_SHIFT = np.linalg.inv(np.array([_WARMER, _MORE_MAGENTA, np.ones(3)
 _MIN_LATTICE = 17  # fine enough for the highlight roll-off, and it holds a 9³ LUT exactly
 _ROLL_OFF_START = 13 / 16
 _DARKEST_SPOT, _BRIGHTEST_SPOT = 0.01, 0.98
+
+_CLIPPED = 0.004  # the share of a channel that may become black, and white
+_MAX_GAIN = 3.0  # a channel that has lost more holds little but noise
+_LEVELS_LATTICE = 33
+# How far the darkest channel's black is from 0, or the brightest one's white from 1, and how much of that is taken
+# out. A small gap is fading. A wide one is the scene itself, such as fog or a dark room, and mostly stays.
+_GAPS, _CLOSED = (0, 0.25, 0.5, 1), (0, 0.25, 0.08, 0)
 
 _DARK_OFFSET = 0.06  # keeps the chroma of near-black pixels from being noise
 _TO_GUIDES = np.array([[1, 0, -1], [0.5, -1, 0.5], [1 / 3, 1 / 3, 1 / 3]])
@@ -111,6 +118,35 @@ def median_lut(luts: Sequence[np.ndarray]) -> np.ndarray:
     """One LUT for a series: each node's median, which a minority of wrong estimates cannot move far."""
     size = max(map(len, luts))
     return np.median([resample(lut, size) for lut in luts], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A straight line for each sRGB channel, to restore what age takes from a print and water from a dive."""
+
+    gain: np.ndarray
+    offset: np.ndarray
+
+    @classmethod
+    def of(cls, colors: np.ndarray) -> "Levels":
+        """The lines that give the three channels of a picture's (N, 3) colours one black and one white."""
+        black, white = np.quantile(colors, [_CLIPPED, 1 - _CLIPPED], axis=0)
+        new_black = black.min() - np.interp(black.min(), _GAPS, _CLOSED)
+        new_white = white.max() + np.interp(1 - white.max(), _GAPS, _CLOSED)
+        span, new_span = (white - black).clip(min=1e-3), new_white - new_black
+        gain = (new_span / span).clip(1, _MAX_GAIN)
+        # A channel that cannot fill the range keeps its place within it.
+        room = max(new_span, 1e-3) - span
+        place = ((black - new_black) / room.clip(min=1e-3)).clip(0, 1)
+        offset = new_black + place * (new_span - gain * span).clip(min=0) - gain * black
+        return cls(gain.astype(np.float32), offset.astype(np.float32))
+
+    def restore(self, colors: np.ndarray) -> np.ndarray:
+        return (colors * self.gain + self.offset).clip(0, 1)
+
+    def before(self, lut: np.ndarray) -> np.ndarray:
+        """One LUT that restores the levels and then does what `lut` does."""
+        return map_colors(lut, self.restore(identity_lut(max(len(lut), _LEVELS_LATTICE))))
 
 
 def guide_values(srgb: Colors) -> Colors:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MAX_SAMPLES = 1 << 18
 _GOLDEN = (5**0.5 - 1) / 2
+_BORDER_NOISE = 0.03  # a line's mean distance from its median colour, up to which it is plain
+_WIDEST_BORDER = 0.22
 
 
 def make_thumbnail(image: Image, size: int) -> np.ndarray:
@@ -122,6 +124,39 @@ class Picture(Protocol):
     def block_means(self, block: int) -> np.ndarray: ...
 
     def color_at(self, x: int, y: int) -> np.ndarray: ...
+
+
+def tone_samples(picture: Picture) -> np.ndarray:
+    """(N, 3) colours from all over a picture but its borders, to find its black and white in."""
+    # A thumbnail averages the extremes away; small blocks only the noise and dust.
+    block = 8 if min(picture.size) >= 1024 else 4 if min(picture.size) >= 256 else 1
+    colors = _without_borders(picture.block_means(block)).reshape(-1, 3)
+    return colors[colors.any(1)] if colors.any() else colors  # what is transparent reads as pure black
+
+
+def _without_borders(colors: np.ndarray) -> np.ndarray:
+    """(H, W, 3) without a print's margin, the scanner's lid around that, or a film's bars."""
+    for _ in range(4):  # rows and columns twice, as one side's border hides that the next is plain
+        top, bottom = _border_width(colors), _border_width(colors[::-1])
+        colors = colors[top : len(colors) - bottom].swapaxes(0, 1)
+    return colors
+
+
+def _border_width(lines: np.ndarray) -> int:
+    """The plain lines at the start, if an edge ends them. A clear sky is plain too, but ends in no straight edge."""
+    lines = lines[: int(len(lines) * _WIDEST_BORDER)]
+    if len(lines) < 4:
+        return 0
+    medians = np.median(lines, axis=1, keepdims=True)
+    is_plain = np.abs(lines - medians).mean((1, 2)) < _BORDER_NOISE
+    width = len(lines) if is_plain.all() else int(is_plain.argmin())
+    if not width:
+        return 0
+    # The edge may be soft or aslant, so it is looked for a little further in, and cut off with the border.
+    slack = max(2, len(lines) // 8)
+    beyond = np.abs(lines[slack : width + slack] - medians[: min(width, len(lines) - slack)]).max(2)
+    edges = np.flatnonzero(np.median(beyond, axis=1) > 2 * _BORDER_NOISE)
+    return int(edges[-1]) + slack + 1 if len(edges) else 0
 
 
 def spot_window(size: tuple[int, int], x: int, y: int) -> tuple[slice, slice]:
