@@ -4,6 +4,7 @@ import argparse
 import platform
 
 import modeling_wblut as wb
+from modeling_wblut.integrations.registration import has_torch
 
 _PACKAGES = ("wblut", "numpy", "numba", "onnxruntime", "pillow", "pillow-heif", "av", "torch", "transformers")
 
@@ -13,16 +14,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    import torch
-
     facts = {name: _version(name) for name in _PACKAGES} | {
         "python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         "model": wb.DEFAULT_CHECKPOINT,
         "threads": str(wb.thread_count()),
         "lookup on cpu": wb.describe_backend("cpu"),
     }
-    device = torch.accelerator.current_accelerator(check_available=True)
-    facts[f"lookup on {device or 'gpu'}"] = wb.describe_backend(str(device)) if device else "PyTorch sees no GPU"
+    if has_torch():
+        import torch
+
+        device = torch.accelerator.current_accelerator(check_available=True)
+        facts[f"lookup on {device or 'gpu'}"] = wb.describe_backend(str(device)) if device else "PyTorch sees no GPU"
     for name, value in facts.items():
         print(f"{name:<16}{value}")
     return 0

@@ -1,10 +1,16 @@
-"""Makes `import modeling_wblut` enough for the Auto classes and `pipeline`, before or after `import transformers`."""
+"""Makes `import modeling_wblut` enough for the Auto classes and `pipeline`, before or after `import transformers`.
+
+Where PyTorch is not installed, the modules that need it say so instead.
+"""
 
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import find_spec
 from types import ModuleType
+
+from modeling_wblut.errors import WBLUTError
 
 # `auto` cannot use these half loaded, so it waits for the one that is importing transformers to finish.
 IMPORTERS_OF_TRANSFORMERS = {
@@ -15,16 +21,37 @@ IMPORTERS_OF_TRANSFORMERS = {
     "modeling_wblut",
     "pipeline_wblut",
 }
-_WATCHED = {"transformers", *(f"modeling_wblut.{name}" for name in IMPORTERS_OF_TRANSFORMERS)}
+_NEED_TORCH = {f"modeling_wblut.{name}" for name in IMPORTERS_OF_TRANSFORMERS}
+_WATCHED = {"transformers", *_NEED_TORCH}
 _loading: set[str] = set()
 
 
 def register_when_transformers_loads() -> None:
     """Import `auto` now if transformers is in use, or else once it is. That takes seconds, which most jobs save."""
-    if "transformers" in sys.modules:
+    if not has_torch():
+        sys.meta_path.insert(0, _WithoutTorch())
+    elif "transformers" in sys.modules:
         import_module(".auto", __package__)
     else:
         sys.meta_path.insert(0, _Watcher())
+
+
+def has_torch() -> bool:
+    """Whether PyTorch and transformers are both installed. Neither is imported."""
+    return all(sys.modules.get(name) or find_spec(name) for name in ("torch", "transformers"))
+
+
+class MissingTorchError(WBLUTError, ImportError):
+    """The PyTorch model was asked for where only the exported one can run."""
+
+
+class _WithoutTorch:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> None:
+        if name in _NEED_TORCH:
+            raise MissingTorchError(
+                "WBLUTModel, --model, --device, export and training need PyTorch and transformers: pip install torch "
+                "transformers. PyPI has no PyTorch for Intel Macs or Windows on ARM, where all else works without it"
+            )
 
 
 class _Watcher:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -22,6 +22,8 @@ from .ycbcr import UNSPECIFIED
 
 # Not playlists and the like, which would have FFmpeg read other files or the network.
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,mxf,asf,flv"
+# Tags that are not UTF-8 pass through as they are. PyAV 19 does so unasked, and has dropped the argument.
+RAW_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 MAX_PIXELS = 8192 * 8192
 SAMPLE_FRAMES = 32
 _SEEK_BEYOND = 20  # seconds: a shorter clip may have a single key frame
@@ -39,7 +41,7 @@ def open_clip(path: Path) -> Iterator["Clip"]:
             raise WBLUTError("the file is empty" if stat.S_ISREG(status.st_mode) else "not a regular file")
         # An absolute path cannot be taken for a URL.
         options = {"format_whitelist": _DEMUXERS}
-        container = av.open(str(path.absolute()), container_options=options, metadata_errors="surrogateescape")
+        container = av.open(str(path.absolute()), container_options=options, **RAW_TAGS)
     except OSError as error:
         raise WBLUTError(cause_of(error)) from error
     except av.FFmpegError as error:

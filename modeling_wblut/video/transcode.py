@@ -16,7 +16,7 @@ from modeling_wblut.errors import WBLUTError
 from modeling_wblut.kernels.pool import map_ordered
 from modeling_wblut.media.atomic import mode_of, open_atomic
 
-from .clip import Clip, is_cover
+from .clip import RAW_TAGS, Clip, is_cover
 from .encoder import Feed, add_encoder
 from .encoding import CONTAINERS, Encoding
 from .frame import Frame
@@ -86,9 +86,7 @@ def _muxer(partial: Path, target: Path, clip: Clip, movie: Movie | None) -> Iter
         options = {"use_stream_ids_as_track_ids": "1", "write_tmcd": "0"}
     elif container == "mpegts":
         options = {"mpegts_m2ts_mode": str(int(target.suffix.lower() != ".ts"))}
-    with av.open(
-        str(partial.absolute()), "w", container, container_options=options, metadata_errors="surrogateescape"
-    ) as output:
+    with av.open(str(partial.absolute()), "w", container, container_options=options, **RAW_TAGS) as output:
         output.metadata.update(clip.container.metadata)
         if not movie:
             output.set_chapters(clip.container.chapters())
@@ -139,7 +137,7 @@ def _fits(source: Stream, container: str) -> bool:
     """Whether a stream can be copied into a kind of file. Only writing a header tells."""
     if (source.type == "data" and container != "mpegts") or (is_cover(source) and container != "mp4"):
         return False
-    with suppress(ValueError, av.FFmpegError), av.open(io.BytesIO(), "w", container) as trial:
+    with suppress(ValueError, av.FFmpegError), av.open(io.BytesIO(), "w", container, **RAW_TAGS) as trial:
         trial.add_stream_from_template(source, opaque=True).metadata.update(source.metadata)
         if container != "mxf":  # which must start with video
             trial.start_encoding()
