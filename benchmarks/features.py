@@ -17,9 +17,10 @@ from modeling_wblut.batch.recipe import Estimate
 from modeling_wblut.classical.method import ClassicalMethod
 from modeling_wblut.controls import Controls
 from modeling_wblut.estimation import examine_one
+from modeling_wblut.evaluation.candidates import from_method
 from modeling_wblut.evaluation.metrics import angular_error
 from modeling_wblut.evaluation.pairs import Pair
-from modeling_wblut.evaluation.scoring import score_pair
+from modeling_wblut.evaluation.scoring import score_case
 from modeling_wblut.media.photo import FORMATS, open_photo
 from modeling_wblut.methods import load_method
 
@@ -89,7 +90,7 @@ def evaluation(inputs: Inputs) -> None:
         picture.point(lambda level: 0.9 * level).save(pair.truth, quality=90)
         return duel(
             case,
-            partial(score_pair, pair, load_method(), Controls()),
+            partial(score_case, pair, from_method(load_method(), Controls())),
             "scikit-image: ΔE2000 alone",
             partial(plainly, pair),
         )

@@ -1,1 +1,1 @@
-"""Data sets of pairs and of labelled pictures, and scores on them."""
+"""Data sets of pairs, gray boxes and illuminants, and scores on them."""

@@ -1,6 +1,5 @@
 """A user's labelled pictures, as `fit_statistics` takes them: from a table of illuminants, or from pairs."""
 
-import csv
 from collections.abc import Callable, Iterator
 from functools import partial
 from os import PathLike, fspath
@@ -17,6 +16,7 @@ from modeling_wblut.media.photo import open_photo
 from modeling_wblut.thumbnail import block_means
 
 from .pairs import Pair, find_pairs
+from .tables import read_table
 
 Labelled = tuple[np.ndarray, np.ndarray]  # a picture's colours, and its illuminant
 
@@ -59,20 +59,8 @@ def fit_dataset(dataset: str | PathLike[str], listener: Listener | None = None) 
 
 def read_labels(table: Path) -> list[tuple[Path, np.ndarray]]:
     """The pictures and RGB illuminants in a CSV file with the columns file, r, g and b. Names start at its folder."""
-    try:
-        with table.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, skipinitialspace=True)
-            rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise WBLUTError(f"{table}: save it as CSV in UTF-8 ({error})") from error
-    header = [name.strip().lower() for name in rows[0][1]] if rows else []
-    if any(header.count(name) != 1 for name in _COLUMNS):
-        raise WBLUTError(f"{table}: the first line must name the columns {','.join(_COLUMNS)}, with commas between")
     labels = []
-    for line, row in rows[1:]:
-        if len(row) != len(header):
-            raise WBLUTError(f"{table}, line {line}: {len(row)} fields, but the first line has {len(header)}")
-        name, *numbers = (row[header.index(column)] for column in _COLUMNS)
+    for line, (name, *numbers) in read_table(table, _COLUMNS):
         try:
             illuminant = np.array(numbers, float)
         except ValueError:
@@ -91,8 +79,5 @@ def from_label(path: Path, illuminant: np.ndarray) -> Labelled:
 
 def from_pair(pair: Pair) -> Labelled:
     """The colours of a pair's input, and the illuminant that its truth implies."""
-    photo = open_photo(pair.input)
-    with naming(f"its truth {pair.truth}"):
-        truth = open_photo(pair.truth).preview(_PAIR_SIDE)
-    thumbnail, wanted = (block_means(pixels, 1) for pixels in pair.align(photo.preview(_PAIR_SIDE), truth, photo.size))
+    thumbnail, wanted = (block_means(pixels, 1) for pixels in pair.read(_PAIR_SIDE))
     return thumbnail, illuminant_between(thumbnail, wanted)

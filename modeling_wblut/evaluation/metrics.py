@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from modeling_wblut.color import srgb_to_lab
+from modeling_wblut.color import SRGB_TO_XYZ, linear_to_srgb, srgb_to_lab, srgb_to_linear
+from modeling_wblut.errors import WBLUTError
 
 MASK_LEVEL = 2.5 / 255  # a truth's pixel counts if a channel is above this
+_CHUNK_PIXELS = 1 << 14  # CIEDE2000's many temporaries then stay in the cache
+
+Scores = dict[str, float]  # one picture's figures, by name
 
 
 def ciede2000(lab: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -45,3 +49,26 @@ def pixel_errors(output: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]
         "angle": angular_error(output, truth),
         "mse": (((output - truth) * 255) ** 2).mean(-1),
     }
+
+
+def mean_errors(output: np.ndarray, truth: np.ndarray, subject: str) -> Scores:
+    """The mean of each of `pixel_errors` between uint8 pictures, where the truth, called `subject`, is not black."""
+    output, truth = output.reshape(-1, 3), truth.reshape(-1, 3)
+    totals: Scores = {}
+    count = 0
+    for start in range(0, len(truth), _CHUNK_PIXELS):
+        got, wanted = (pixels[start : start + _CHUNK_PIXELS] / np.float32(255) for pixels in (output, truth))
+        visible = (wanted > MASK_LEVEL).any(1)
+        count += int(visible.sum())
+        for name, errors in pixel_errors(got[visible], wanted[visible]).items():
+            totals[name] = totals.get(name, 0.0) + float(errors.sum())
+    if not count:
+        raise WBLUTError(f"{subject} is all black, which counts as masked")
+    return {name: total / count for name, total in totals.items()}
+
+
+def cast_left(after: np.ndarray, before: np.ndarray) -> float:
+    """The CIELAB chroma of a uint8 patch's mean colour, at the luminance it had before: dimming gains nothing."""
+    new, old = (srgb_to_linear(patch.mean((0, 1)) / 255) for patch in (after, before))
+    relit = new * (SRGB_TO_XYZ[1] @ old) / max(SRGB_TO_XYZ[1] @ new, 1e-6)
+    return float(np.hypot(*srgb_to_lab(linear_to_srgb(relit))[1:]))

@@ -3,40 +3,85 @@
 import hashlib
 import io
 import re
-from collections.abc import Iterable
+import zlib
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from modeling_wblut.errors import MissingExtraError, WBLUTError, cause_of
+from modeling_wblut.errors import MissingExtraError, WBLUTError, cause_of, naming
 from modeling_wblut.media.folders import walk
-from modeling_wblut.media.photo import PHOTO_SUFFIXES
+from modeling_wblut.media.photo import PHOTO_SUFFIXES, open_photo
+
+from .matching import check_shape, group_by_stem, nearest, read_pixels, resized
 
 _TRUTH_FOLDER = re.compile(r"truth|(?<![a-z])(gt|targets?)(?![a-z])", re.IGNORECASE)
 _SET1_TRUTH = "_g_as"
 _MASK_ENDING = "_mask.txt"
-_ASPECT_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
 class Pair:
+    """The files of a miscoloured picture and of its truth. Only the `read` methods decode them."""
+
     input: Path
     truth: Path
     chart: tuple[float, ...] | None = None  # x, y, width and height of a colour chart, in the input's pixels
 
+    @property
+    def scene(self) -> int:
+        """The same for all pairs of one truth, or of copies of it, on every machine: its file's checksum."""
+        with naming(self.truth):
+            return _checksum(self.truth.absolute(), self.truth.stat().st_mtime_ns)
+
+    @property
+    def may_show_chart(self) -> bool:
+        """It is named as in Set1, but no mask file says where a chart is."""
+        return self.chart is None and self.truth.stem.lower().endswith(_SET1_TRUTH)
+
+    def read_input(self, max_side: int | None = None) -> np.ndarray:
+        """The input as a method may see it: (H, W, 3) uint8 sRGB with the chart black."""
+        photo = open_photo(self.input)
+        return self.hide_chart(read_pixels(photo, max_side), photo.size)
+
+    def read(self, max_side: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The input and the truth as (H, W, 3) uint8 sRGB of one size, with the chart black in both."""
+        photo = open_photo(self.input)
+        return self.align(read_pixels(photo, max_side), self.read_truth(max_side), photo.size)
+
+    def read_truth(self, max_side: int | None = None) -> np.ndarray:
+        """The truth as it is, with any chart."""
+        with naming(f"its truth {self.truth}"):
+            return read_pixels(open_photo(self.truth), max_side)
+
     def align(self, cast: np.ndarray, truth: np.ndarray, input_size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """Bring uint8 HWC pictures of this pair, at any scale, to the truth's size, with the chart black in both."""
         size = truth.shape[1::-1]
-        if abs(np.log(size[0] / size[1] * input_size[1] / input_size[0])) > _ASPECT_TOLERANCE:
-            raise WBLUTError(f"its truth {self.truth} has another shape, so their pixels cannot be compared")
-        cast = np.array(Image.fromarray(cast).resize(size, Image.Resampling.BOX))
+        check_shape(size, input_size, f"its truth {self.truth}")
+        return self.hide_chart(resized(cast, size), input_size), self.hide_chart(truth, input_size)
+
+    def hide_chart(self, pixels: np.ndarray, input_size: tuple[int, int]) -> np.ndarray:
+        """Blacken the chart, in place, in a picture of this pair at any scale."""
         if self.chart:
-            corner, extent = np.array(self.chart).reshape(2, 2) * size / input_size
+            corner, extent = np.array(self.chart).reshape(2, 2) * pixels.shape[1::-1] / input_size
             (left, top), (right, bottom) = np.array([np.floor(corner), np.ceil(corner + extent)], int).clip(0)
-            cast[top:bottom, left:right] = truth[top:bottom, left:right] = 0
-        return cast, truth
+            pixels[top:bottom, left:right] = 0
+        return pixels
+
+    def of_truth(self) -> "Pair":
+        """The pair whose input is this one's truth."""
+        if not self.chart:
+            return Pair(self.truth, self.truth)
+        with naming(f"{self.input}, or its truth"):
+            scale = np.divide(open_photo(self.truth).size, open_photo(self.input).size)
+        return Pair(self.truth, self.truth, tuple((np.tile(scale, 2) * self.chart).tolist()))
+
+
+@cache
+def _checksum(path: Path, _modified: int) -> int:
+    return zlib.crc32(path.read_bytes())
 
 
 def _refuse(folder: Path, error: OSError) -> None:
@@ -54,7 +99,7 @@ def find_photos(folder: Path) -> list[Path]:
 
 
 def find_pairs(source: str) -> list[Pair]:
-    """The pairs in a folder, or in a Hub data set with the image columns `input` and `truth`.
+    """The pairs in a folder, or in a Hub data set with the image columns `input` and `truth`. Nothing is decoded.
 
     Truths are in sub-folders whose names say so (`truth`, `ground_truth`, `gt`, `target`), or beside the inputs.
     The truth of `a_b_c` is the first that exists of `a_b_c`, `a_G_AS` (Set1), `a_b` (Cube+) and `a`.
@@ -68,8 +113,8 @@ def find_pairs(source: str) -> list[Pair]:
     if not truths:
         parents = {path.stem.lower().rpartition("_")[0] for path in photos}
         truths = {path for path in photos if path.stem.lower().endswith(_SET1_TRUTH) or path.stem.lower() in parents}
-    by_stem = _group_by_stem(sorted(truths), "")
-    masks = _group_by_stem((path for path in walk(folder, _refuse) if path.name.endswith(_MASK_ENDING)), "_mask")
+    by_stem = group_by_stem(sorted(truths))
+    masks = group_by_stem((path for path in walk(folder, _refuse) if path.name.lower().endswith(_MASK_ENDING)), "_mask")
 
     pairs, orphans = [], []
     for path in (path for path in photos if path not in truths):
@@ -77,8 +122,9 @@ def find_pairs(source: str) -> list[Pair]:
         scene = stem.rsplit("_", 2)[0]
         names = (stem, scene + _SET1_TRUTH, stem.rpartition("_")[0], scene)
         if found := next((by_stem[name] for name in names if name in by_stem), None):
-            chart = _read_chart(_nearest(path, masks[stem])) if stem in masks else None
-            pairs.append(Pair(path, _nearest(path, found), chart))
+            truth = nearest(path, found)
+            mask = masks.get(stem) or masks.get(truth.stem.lower())
+            pairs.append(Pair(path, truth, _read_chart(nearest(path, mask)) if mask else None))
         else:
             orphans.append(str(path.relative_to(folder)))
     if orphans:
@@ -87,22 +133,6 @@ def find_pairs(source: str) -> list[Pair]:
     if not pairs:
         raise WBLUTError(f"{source}: holds truths but no inputs")
     return pairs
-
-
-def _group_by_stem(paths: Iterable[Path], ending: str) -> dict[str, list[Path]]:
-    groups: dict[str, list[Path]] = {}
-    for path in paths:
-        groups.setdefault(path.stem.lower().removesuffix(ending), []).append(path)
-    return groups
-
-
-def _nearest(path: Path, candidates: list[Path]) -> Path:
-    """Of files with the right name, the one that shares the most folder names with `path`."""
-    shared = [len(set(path.parent.parts) & set(candidate.parent.parts)) for candidate in candidates]
-    best = [candidate for candidate, count in zip(candidates, shared, strict=True) if count == max(shared)]
-    if len(best) > 1:
-        raise WBLUTError(f"{path}: could belong with {best[0]} or with {best[1]}")
-    return best[0]
 
 
 def _read_chart(path: Path) -> tuple[float, ...]:

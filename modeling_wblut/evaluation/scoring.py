@@ -1,121 +1,119 @@
-"""Scoring corrections against their truths, as in the paper's Table 1."""
+"""Scoring a method on a data set: pairs as in the paper's Table 1, or photos with gray boxes."""
 
-import csv
-import io
 from collections.abc import Sequence
-from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, cast
 
 from modeling_wblut.batch.results import Listener, Result
-from modeling_wblut.batch.run import run_files
+from modeling_wblut.batch.run import opened, run_files
 from modeling_wblut.controls import Controls
-from modeling_wblut.errors import WBLUTError, naming
-from modeling_wblut.estimation import Method, check_controls, examine_one
-from modeling_wblut.media.atomic import write_atomic
-from modeling_wblut.media.photo import Photo, open_photo
+from modeling_wblut.errors import UsageError, WBLUTError
 from modeling_wblut.methods import MethodSource, load_method
+from modeling_wblut.thumbnail import ImageInMemory
 
-from .metrics import MASK_LEVEL, pixel_errors
+from .candidates import Candidate, ImageFunction, Question, from_function, from_method, from_outputs, uncorrected
+from .matching import read_pixels, resized
+from .metrics import Scores, mean_errors
 from .pairs import Pair, find_pairs
+from .results import Evaluation
+from .snapshots import COLUMNS, LABELS_NAME, Snapshot, read_snapshots
 
-Scores = dict[str, float]  # the mean of each of `metrics.pixel_errors`
-
-_CHUNK_PIXELS = 1 << 14  # CIEDE2000's many temporaries then stay in the cache
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """`scores` has each pair's mean "delta_e", "angle" and "mse", and `failed` the cause for each input without."""
-
-    scores: dict[Pair, Scores]
-    failed: dict[Path, str]
-
-    @property
-    def summary(self) -> dict[str, Scores]:
-        """Each measure's "mean", "q1", "q2" and "q3" over the pictures."""
-        return summarize(list(self.scores.values()))
-
-    def write_csv(self, path: str | PathLike[str]) -> None:
-        """A row for each picture. Paths are absolute, so that no spreadsheet takes a name for a formula."""
-        text = io.StringIO()
-        writer = csv.writer(text)
-        writer.writerow(["input", "truth", *self.summary])
-        for pair, score in self.scores.items():
-            writer.writerow([pair.input.absolute(), pair.truth.absolute(), *(f"{one:.4f}" for one in score.values())])
-        write_atomic(Path(path), text.getvalue().encode(errors="surrogateescape"))
+Case = Pair | Snapshot
 
 
 def evaluate(
     dataset: str | PathLike[str],
-    method: MethodSource = None,
+    method: MethodSource | ImageFunction = None,
     *,
+    outputs: str | PathLike[str] | None = None,
     unharmed: bool = False,
     listener: Listener | None = None,
     **controls: Any,
 ) -> Evaluation:
-    """Score a method on pairs of inputs and truths, as `wblut evaluate` does.
+    """Score a method on a data set, as `wblut evaluate` does. Colour charts are hidden from it, and do not count.
 
     Args:
-        dataset: a folder of pairs, or a Hub data set with the image columns input and truth.
-        method, controls: as for `correct`.
+        dataset: a folder of pairs, a Hub data set with the image columns input and truth, or a labels.csv of gray
+            boxes or its folder.
+        method: as for `correct`, or "none" for the inputs as they are, or any function from one (H, W, 3) uint8 sRGB
+            array to another. Several threads call it at once.
+        outputs: in place of a method, a folder of its results, named as the inputs.
         unharmed: correct the truths, which should not change.
-        listener: hears of each pair.
+        listener: hears of each picture.
+        controls: as for `correct`.
 
     Returns:
-        CIEDE2000, angular error in degrees, and squared error in 8-bit levels, for each pair and in summary.
+        The `scores` of each picture, their `summary`, and what `failed`. For pairs they are CIEDE2000, angular error
+        in degrees, and squared error in 8-bit levels.
 
-    >>> evaluate("pairs/", unharmed=True, strength=0).summary["delta_e"]["mean"]
+    >>> evaluate("pairs/", "none", unharmed=True).summary["delta_e"]["mean"]
     0.0
     """
-    settings, pairs, loaded = Controls(**controls), find_pairs(fspath(dataset)), load_method(method)
-    check_controls(loaded, settings)
+    settings, cases = Controls(**controls), _find_cases(fspath(dataset))
+    pairs = [case for case in cases if isinstance(case, Pair)]
+    if outputs is not None and pairs and Path(outputs).resolve().is_relative_to(Path(dataset).resolve()):
+        raise UsageError(f"{outputs} lies in {dataset}, where its files count as part of the data set: move it out")
     if unharmed:
-        pairs = list({pair.truth: Pair(pair.truth, pair.truth, pair.chart) for pair in pairs}.values())
-    scores: dict[Pair, Scores] = {}
+        if not pairs:
+            raise ValueError("unharmed needs truths, which gray boxes lack: their figure for it is keep_moved")
+        cases = [pair.of_truth() for pair in {pair.truth: pair for pair in pairs}.values()]
+    candidate = _candidate(method, outputs, settings, cases)
+    scores: dict[Case, Scores] = {}
 
-    def score(pair: Pair) -> Result:
-        scores[pair] = score_pair(pair, loaded, settings)
-        return Result(pair.input)
+    def score(case: Case) -> Result:
+        scores[case] = score_case(case, candidate)
+        return Result(case.input)
 
-    results = run_files("Scoring", score, [(pair.input, pair) for pair in pairs], listener or Listener())
+    results = run_files("Scoring", score, [(case.input, case) for case in cases], listener or Listener())
     failed = {result.path: result.error for result in results if result.error}
-    return Evaluation({pair: scores[pair] for pair in pairs if pair in scores}, failed)
+    return Evaluation({case: scores[case] for case in cases if case in scores}, failed, _notes(pairs))
 
 
-def _full_size(photo: Photo) -> np.ndarray:
-    return photo.preview(max(photo.size))
+def score_case(case: Case, candidate: Candidate) -> Scores:
+    """Compare a candidate's answer, in 8-bit sRGB, with the truth or the label."""
+    with opened(case.input) as photo:
+        pixels = read_pixels(photo)
+        question = Question(case.input, photo, pixels)
+        if isinstance(case, Pair) and case.chart:
+            question = question._replace(picture=ImageInMemory(case.hide_chart(pixels, photo.size)))
+        output, flagged = candidate(question)
+        if isinstance(case, Pair):
+            return mean_errors(*case.align(output, case.read_truth(), photo.size), subject=f"its truth {case.truth}")
+        scores = case.score(resized(output, photo.size), pixels)
+    return scores if flagged is None else scores | {"flagged": float(flagged)}
 
 
-def score_pair(pair: Pair, method: Method, controls: Controls) -> Scores:
-    """Correct the input as `wblut correct` would, and compare it in 8-bit sRGB with the truth's unmasked pixels."""
-    photo = open_photo(pair.input)
-    pixels = _full_size(photo)
-    output = examine_one(method, photo, controls).grade.apply(pixels)
-    with naming(f"its truth {pair.truth}"):
-        truth = _full_size(open_photo(pair.truth))
-    output, truth = (pixels.reshape(-1, 3) for pixels in pair.align(output, truth, photo.size))
-    totals: Scores = {}
-    count = 0
-    for start in range(0, len(truth), _CHUNK_PIXELS):
-        got, wanted = (pixels[start : start + _CHUNK_PIXELS] / np.float32(255) for pixels in (output, truth))
-        visible = (wanted > MASK_LEVEL).any(1)
-        count += int(visible.sum())
-        for name, errors in pixel_errors(got[visible], wanted[visible]).items():
-            totals[name] = totals.get(name, 0.0) + float(errors.sum())
-    if not count:
-        raise WBLUTError(f"its truth {pair.truth} is all black, which counts as masked")
-    return {name: total / count for name, total in totals.items()}
+def _find_cases(source: str) -> Sequence[Case]:
+    if source.lower().endswith(".csv"):
+        return read_snapshots(Path(source))
+    table = Path(source, LABELS_NAME)
+    if not table.is_file():
+        return find_pairs(source)
+    if COLUMNS[-1].encode() in table.read_bytes().lower():
+        return read_snapshots(table)
+    try:
+        return find_pairs(source)  # beside other labels, such as those of `wblut fit`
+    except WBLUTError as error:
+        raise WBLUTError(f"{error}. For gray boxes, {table} needs the columns {','.join(COLUMNS)}, in UTF-8") from error
 
 
-def summarize(scores: Sequence[Scores]) -> dict[str, Scores]:
-    """The mean and the quartiles of each measure over the pictures."""
-    summary = {}
-    for name in next(iter(scores), {}):
-        values = [score[name] for score in scores]
-        figures = [np.mean(values), *np.quantile(values, [0.25, 0.5, 0.75])]
-        summary[name] = dict(zip(("mean", "q1", "q2", "q3"), map(float, figures), strict=True))
-    return summary
+def _candidate(
+    method: MethodSource | ImageFunction, outputs: str | PathLike[str] | None, controls: Controls, cases: Sequence[Case]
+) -> Candidate:
+    is_function = callable(method) and not hasattr(method, "predict_luts")
+    if outputs is None and method != "none" and not is_function:
+        return from_method(load_method(cast(MethodSource, method)), controls)
+    if changed := [name for name, value in vars(controls).items() if value != getattr(Controls(), name)]:
+        raise ValueError(f"{changed[0]} applies only to a model or a classical method")
+    if outputs is None:
+        return from_function(cast(ImageFunction, method)) if is_function else uncorrected
+    if method is not None:
+        raise ValueError("outputs are scored as they are, so they take no method")
+    return from_outputs(Path(outputs), [case.input for case in cases])
+
+
+def _notes(pairs: Sequence[Pair]) -> tuple[str, ...]:
+    if count := sum(pair.may_show_chart for pair in pairs):
+        return (f"No _mask.txt for {count:,} of the inputs named as in Set1: any colour chart in them is not hidden.",)
+    return ()

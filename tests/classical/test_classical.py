@@ -200,7 +200,8 @@ def test_fit_command(wblut, dataset):
 @pytest.mark.parametrize(
     "table, cause",
     [
-        (b"file;r;g;b\na.jpg;1;1;1", "with commas"),
+        (b"file r g b\na.jpg 1 1 1", "with commas"),
+        (b"file;r;g;b\na.jpg;1,234;1;1", "line 2: r, g and b"),
         (b"file,r,g,b\n\na.jpg,1,0,1", "line 3: r, g and b"),
         (b"file,r,g,b\na.jpg,1,nan,x", "line 2: r, g and b"),
         (b"file,r,g,b\na.jpg,0,5,1,1", "line 2: 5 fields"),

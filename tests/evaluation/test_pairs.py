@@ -6,9 +6,10 @@ import pytest
 from PIL import Image
 from skimage.color import deltaE_ciede2000, rgb2lab
 
+from modeling_wblut import evaluate
 from modeling_wblut.cli import main
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.evaluation.pairs import find_pairs
+from modeling_wblut.evaluation.pairs import Pair, find_pairs
 
 TRUTH = np.random.default_rng(0).integers(60, 200, (6, 8, 3), np.uint8).repeat(5, 0).repeat(5, 1)
 CAST = (TRUTH * [1.2, 1.0, 0.7]).astype(np.uint8)
@@ -72,8 +73,11 @@ def test_evaluate_scores_what_correct_writes_outside_the_masks(tmp_path, capsys)
     write(tmp_path, "set/input/a_T_AS.png", pixels=CAST)
     write(tmp_path, "set/truth/a_G_AS.png", pixels=truth)
     (tmp_path / "set/a_T_AS_mask.txt").write_bytes(b"\xef\xbb\xbf5,0,10,20\r\n1,2,3,4\r\n")
-    assert main(["correct", str(tmp_path / "set/input/a_T_AS.png"), "-o", str(tmp_path / "out.png")]) == 0
-    assert main(["evaluate", str(tmp_path / "set"), "--json", "--csv", str(tmp_path / "scores.csv")]) == 0
+    hidden, method = CAST.copy(), ["--method", "grw"]
+    hidden[:20, 5:15] = 0
+    write(tmp_path, "hidden.png", pixels=hidden)
+    assert main(["correct", str(tmp_path / "hidden.png"), "-o", str(tmp_path / "out.png"), *method]) == 0
+    assert main(["evaluate", str(tmp_path / "set"), "--json", "--csv", str(tmp_path / "scores.csv"), *method]) == 0
 
     counted = truth.any(-1)
     counted[:20, 5:15] = False
@@ -100,3 +104,44 @@ def test_a_linked_truth_folder_counts_and_a_file_servers_thumbnails_do_not(tmp_p
     write(tmp_path, "set/input/a.png", "set/input/@eaDir/a.png/SYNOPHOTO_THUMB_M.jpg", "elsewhere/a.png")
     (tmp_path / "set/truth").symlink_to(tmp_path / "elsewhere")
     assert names(tmp_path / "set") == [("input/a.png", "truth/a.png")]
+
+
+def test_listing_tells_scenes_without_decoding(tmp_path):
+    files = {"a_G_AS": b"one", "a_T_AS": b"", "a_D_CS": b"", "b_G_AS": b"two", "b_T_AS": b""}
+    for name, data in (files | {"copy_G_AS": b"one", "copy_T_AS": b""}).items():
+        (tmp_path / f"{name}.png").write_bytes(data)
+    a, also_a, b, copy = (pair.scene for pair in find_pairs(str(tmp_path)))
+    assert a == also_a == copy != b
+
+
+@pytest.mark.parametrize("side, step", [(None, 1), (20, 2)])
+def test_reading_hides_the_chart_at_any_size(tmp_path, side, step):
+    write(tmp_path, "a_T_AS.png", "a_G_AS.png")
+    (tmp_path / "a_G_AS_mask.txt").write_text("4,2,10,20")  # the truth's serves an input that has none
+    (pair,) = find_pairs(str(tmp_path))
+    chart = np.zeros((30, 40), bool)
+    chart[2:22, 4:14] = True
+    for pixels in pair.read_input(side), *pair.read(side):
+        np.testing.assert_array_equal(~pixels.any(-1), chart[::step, ::step])
+
+
+def test_a_smaller_truth_has_a_smaller_chart(tmp_path):
+    write(tmp_path, "input.png", pixels=CAST.repeat(2, 0).repeat(2, 1))
+    write(tmp_path, "truth.png")
+    assert Pair(tmp_path / "input.png", tmp_path / "truth.png", (4, 2, 10, 20)).of_truth().chart == (2, 1, 5, 10)
+
+
+@pytest.mark.parametrize("unharmed", [False, True])
+@pytest.mark.parametrize("method", ["grw", "mxw-dct-y", lambda pixels: np.full_like(pixels, pixels.mean())])
+def test_no_method_sees_the_chart(tmp_path, method, unharmed):
+    def scores(chart):
+        for name, pixels in ("a_T_AS.png", CAST.copy()), ("a_G_AS.png", TRUTH.copy()):
+            pixels[:20, :20] = chart
+            write(tmp_path, name, pixels=pixels)
+        return evaluate(tmp_path, method, unharmed=unharmed)
+
+    assert "not hidden" in scores(0).notes[0]
+    assert scores((245, 20, 20)).summary != scores((20, 20, 245)).summary
+    (tmp_path / "a_T_AS_mask.txt").write_text("0,0,20,20")
+    assert scores((245, 20, 20)).summary == scores((20, 20, 245)).summary != {}
+    assert scores(0).notes == ()
