@@ -28,7 +28,7 @@ def data_sets(tmp_path, monkeypatch):
     names = ["pairs/input/a.png", "pairs/truth/a.png", "theirs/a.png"]
     for name in *names, *(f"snapshots/input/{line.split(',')[0]}" for line in labels.splitlines()[1:]):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(scene(WARM if "input" in name else 1, (320, 240))).save(name)
+        Image.fromarray(scene(WARM if "input" in name else (1, 1, 1), (320, 240))).save(name)
     Path("snapshots/labels.csv").write_text(labels)
 
 
