@@ -15,6 +15,7 @@ from modeling_wblut.errors import MissingExtraError, WBLUTError
 from modeling_wblut.estimation import Finding, Method, consensus, examine_one
 from modeling_wblut.images import Image, Images, as_batch, is_tensor
 from modeling_wblut.lookup import apply_lut
+from modeling_wblut.media.atomic import mode_of, open_atomic
 from modeling_wblut.methods import MethodSource, load_method
 from modeling_wblut.thumbnail import ImageInMemory, Picture
 
@@ -24,6 +25,7 @@ from .steady import FrameLuts, Move, SteadyLuts
 
 if TYPE_CHECKING:
     from .clip import Clip
+    from .rewrite import Opener
 
 ClipLuts = Callable[[Move], FrameLuts]  # a clip's LUTs, once its colour space is known
 
@@ -125,18 +127,25 @@ def write_video(
     luts: ClipLuts,
     encoding: Encoding,
     on_frame: Callable[[float, float], object] = lambda seconds, length: None,
+    opener: "Opener | None" = None,
 ) -> list[str]:
-    """Write `target`, and return remarks for the user. `on_frame` hears of the seconds done and the clip's length."""
-    with _open_video(source) as clip:
-        from .transcode import transcode
+    """Write `target`, and return remarks for the user. An original is replaced only if nothing would be lost.
 
+    `on_frame` hears of the seconds done and the clip's length. `opener` stands in for `open_atomic`.
+    """
+    _require_av()
+    from .rewrite import rewrite
+
+    def luts_for(clip: "Clip") -> FrameLuts:
         lut_for = luts(clip.display.space.move_lut)
 
         def watched(frame: Picture, seconds: float) -> np.ndarray:
             on_frame(seconds, clip.duration)
             return lut_for(frame, seconds)
 
-        return transcode(clip, target, watched, encoding)
+        return watched
+
+    return rewrite(source, target, luts_for, encoding, opener or (lambda: open_atomic(target, mode_of(source))))
 
 
 def preview_video(path: Path, max_side: int) -> np.ndarray:
@@ -149,12 +158,17 @@ def preview_video(path: Path, max_side: int) -> np.ndarray:
 
 
 def _open_video(path: Path) -> AbstractContextManager["Clip"]:
-    """`clip.open_clip`, once PyAV is known to be there."""
+    _require_av()
+    from .clip import open_clip
+
+    return open_clip(path)
+
+
+def _require_av() -> None:
     try:
-        from .clip import open_clip
+        import av  # noqa: F401
     except ImportError as error:
         raise MissingExtraError("video", "video") from error
-    return open_clip(path)
 
 
 def _refuse_local(controls: Controls) -> None:

@@ -1,9 +1,12 @@
 """Read a video file: its frames in order, or a sample of them. Damage is an error, never a skipped frame."""
 
+import errno
 import stat
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, cast
@@ -16,12 +19,12 @@ from av.stream import Disposition
 from modeling_wblut.errors import WBLUTError, cause_of
 from modeling_wblut.media.spaces import from_cicp
 
+from . import asf
+from .bitstream import is_dv_whole, is_lossless
 from .frame import Display, Frame
-from .structure import is_whole
+from .structure import DEMUXERS, end_of_video
 from .ycbcr import UNSPECIFIED
 
-# Not playlists and the like, which would have FFmpeg read other files or the network.
-_DEMUXERS = "mov,matroska,avi,mpegts,mpeg,mxf,asf,flv"
 # Tags that are not UTF-8 pass through as they are. PyAV 19 does so unasked, and has dropped the argument.
 RAW_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 MAX_PIXELS = 8192 * 8192
@@ -35,19 +38,31 @@ _ORIENTATIONS |= {(0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 
 @contextmanager
 def open_clip(path: Path) -> Iterator["Clip"]:
     """Open a video for one pass over it. Errors name the cause; the caller adds the file's name."""
+    with _open_container(path) as container:
+        yield Clip(path, container)
+
+
+@contextmanager
+def parsing() -> Iterator[None]:
+    """Around code that reads a header by itself."""
+    try:
+        yield
+    except (struct.error, ValueError, LookupError, StopIteration) as error:
+        raise WBLUTError("the video's header is truncated or damaged") from error
+
+
+def _open_container(path: Path) -> InputContainer:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode) or not status.st_size:
             raise WBLUTError("the file is empty" if stat.S_ISREG(status.st_mode) else "not a regular file")
         # An absolute path cannot be taken for a URL.
-        options = {"format_whitelist": _DEMUXERS}
-        container = av.open(str(path.absolute()), container_options=options, **RAW_TAGS)
-    except OSError as error:
-        raise WBLUTError(cause_of(error)) from error
-    except av.FFmpegError as error:
+        options = {"format_whitelist": DEMUXERS}
+        return av.open(str(path.absolute()), container_options=options, **RAW_TAGS)
+    except (OSError, av.FFmpegError) as error:
+        if is_system_error(error) and error.errno != errno.EIO:  # demuxers give that one for an early end
+            raise WBLUTError(cause_of(error)) from error
         raise WBLUTError("not a video in a supported format, or truncated or damaged") from error
-    with container:
-        yield Clip(path, container)
 
 
 class Clip:
@@ -61,24 +76,29 @@ class Clip:
         self.stream = stream = tracks[0]
         if stream.codec_context is None:
             raise WBLUTError("its video codec cannot be decoded")
-        if stream.width * stream.height > MAX_PIXELS:
-            raise WBLUTError(f"its frames are {stream.width}×{stream.height}, over the limit of {MAX_PIXELS:,} pixels")
+        width, height = stream.codec_context.width, stream.codec_context.height
+        if width * height > MAX_PIXELS:
+            raise WBLUTError(f"its frames are {width}×{height}, over the limit of {MAX_PIXELS:,} pixels")
         self.codec: str = stream.codec_context.codec.canonical_name
         self.is_quicktime = container.format.name.startswith("mov")
-        self._is_avi = container.format.name == "avi"
+        self.is_avi = container.format.name == "avi"
         self.rate = Fraction(stream.guessed_rate or stream.average_rate or 25)
         self.time_base = cast(Fraction, stream.time_base)
         self.duration = (container.duration or 0) / av.time_base
         self._start = (container.start_time or 0) / av.time_base
         self._reached = self._start
         self._decoder = _decoder_for(stream, self.codec)
-        if self.is_quicktime and len(entries := stream.index_entries):
-            last = entries[len(entries) - 1]
-            if last.pos + last.size > path.stat().st_size:
+        for track in container.streams if self.is_quicktime else ():
+            last = entries[len(entries) - 1] if len(entries := track.index_entries) else None
+            if last and last.pos + last.size > path.stat().st_size:
                 raise WBLUTError("the video is truncated")
-        if not is_whole(path, container.format.name):
+        with parsing():
+            end = end_of_video(path, container.format.name)
+        if end is None:
             raise WBLUTError("the video is truncated or damaged")
+        self.has_trailer = path.stat().st_size - end > 8
 
+        self.first_packet = b""
         self._items = self._read()
         self._head: list[av.Packet | av.VideoFrame] = []
         for item in self._items:
@@ -105,11 +125,40 @@ class Clip:
             if isinstance(item, av.Packet):
                 yield item
                 continue
-            pts = (None if item.dts is None else item.dts - delay) if self._is_avi else item.best_effort_timestamp
+            pts = (None if item.dts is None else item.dts - delay) if self.is_avi else item.best_effort_timestamp
             item.pts = last = (pts or 0) if last is None else last + step if pts is None else max(pts, last + 1)
             item.time_base = self.time_base
             self._trim(item, self.stream)
             yield Frame(item, self.display)
+
+    def packets(self) -> Iterator[av.Packet]:
+        """Every stream's packets. The sound is decoded, to find damage in it."""
+        with _open_container(self.path) as container, self._reading():
+            heard: set[int] = set()
+            for packet in container.demux():
+                if not packet.size or self._is_cut_off(packet):
+                    continue
+                self._advance(packet)
+                is_dv = self.codec == "dvvideo" and packet.stream.index == self.stream.index
+                if (
+                    packet.is_corrupt
+                    or not _is_sound_whole(packet, heard)
+                    or (is_dv and not is_dv_whole(bytes(packet)))
+                ):
+                    raise self._damaged()
+                yield packet
+
+    @cached_property
+    def is_lossless(self) -> bool:
+        return is_lossless(self.codec, self.stream.codec_context.extradata or b"", self.first_packet)
+
+    @cached_property
+    def created(self) -> str | None:
+        """The recording date, also where FFmpeg gives it another name (MXF) or none (ASF)."""
+        if self.container.format.name != "asf":
+            return self.container.metadata.get("creation_time") or self.container.metadata.get("modification_date")
+        with self.path.open("rb") as file:
+            return asf.creation_time(file)
 
     def frames(self) -> Iterator[Frame]:
         return (item for item in self if isinstance(item, Frame))
@@ -148,14 +197,15 @@ class Clip:
         with self._reading():
             for packet in self.container.demux():
                 if packet.stream is not self.stream:
-                    is_cut_off = (
-                        packet.stream.type == "audio" and not self._trim(packet, packet.stream) and packet.is_discard
-                    )
-                    if packet.size and not is_cut_off:
+                    if packet.size and not self._is_cut_off(packet):
                         yield packet
                 elif packet.size and (has_begun := has_begun or packet.is_keyframe):
+                    self.first_packet = self.first_packet or bytes(packet)
                     yield from self._decode(packet)
             yield from self._decode(None)
+
+    def _is_cut_off(self, packet: av.Packet) -> bool:
+        return packet.stream.type == "audio" and not self._trim(packet, packet.stream) and packet.is_discard
 
     def _trim(self, item: av.Packet | av.VideoFrame, stream: av.stream.Stream) -> bool:
         """End a frame or packet where the file's edit list does. False if all of it lies beyond."""
@@ -166,9 +216,12 @@ class Clip:
             item.duration = min(item.duration or 0, left)
         return left > 0
 
-    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+    def _advance(self, packet: av.Packet | None) -> None:
         if packet is not None and packet.pts is not None:
             self._reached = float(packet.pts * packet.time_base)
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        self._advance(packet)
         frames = self._decoder.decode(packet)
         if any(frame.is_corrupt for frame in frames) or (packet is not None and packet.is_corrupt):
             raise self._damaged()
@@ -179,16 +232,33 @@ class Clip:
         try:
             yield
         except (OSError, av.FFmpegError) as error:
-            raise (
-                WBLUTError(f"cannot read it: {error.strerror}") if isinstance(error, OSError) else self._damaged()
-            ) from error
+            if is_system_error(error):
+                raise WBLUTError(f"cannot read it: {error.strerror}") from error
+            raise self._damaged() from error
 
     def _damaged(self) -> WBLUTError:
         return WBLUTError(f"the video is truncated or damaged near {self._reached - self._start:.1f} s")
 
 
+def is_system_error(error: OSError | av.FFmpegError) -> bool:
+    """Whether its words are true. Much of FFmpeg fails with -1, which reads as "operation not permitted"."""
+    return isinstance(error, OSError) and not (isinstance(error, av.FFmpegError) and error.errno == errno.EPERM)
+
+
 def is_cover(stream: av.stream.Stream) -> bool:
     return bool(stream.disposition & Disposition.attached_pic)
+
+
+def _is_sound_whole(packet: av.Packet, heard: set[int]) -> bool:
+    """`heard` has the tracks that have decoded so far. A recording may start with what nothing can decode."""
+    if packet.stream.type != "audio" or packet.stream.codec_context is None:
+        return True
+    try:
+        if packet.decode():
+            heard.add(packet.stream.index)
+    except av.FFmpegError as error:
+        return packet.stream.index not in heard or isinstance(error, av.error.PatchWelcomeError)
+    return True
 
 
 def _decoder_for(stream: av.VideoStream, codec: str) -> av.VideoCodecContext:

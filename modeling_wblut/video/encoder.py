@@ -16,10 +16,11 @@ from av.video.reformatter import VideoReformatter
 
 from modeling_wblut.errors import WBLUTError
 
+from .bitstream import camera_notes, has_avchd_note
 from .clip import Clip
 from .encoding import PRESETS, Encoding
-from .frame import FULL_RANGE, has_alpha
-from .ycbcr import BT709, RGB
+from .frame import FULL_RANGE, LIMITED_RANGE, has_alpha, is_full_range
+from .ycbcr import BT709, RGB, UNSPECIFIED
 
 os.environ.setdefault("SVT_LOG", "0")  # or the AV1 encoder prints its settings
 
@@ -34,6 +35,10 @@ _ENCODERS = {
 _QUANTIZED = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v2", "msmpeg4v3", "wmv1", "wmv2", "flv1", "h263")
 _LOSSLESS = ("ffv1", "ffvhuff", "huffyuv", "magicyuv", "png", "qtrle", "rawvideo", "utvideo", "v210")
 _KEPT = (*_ENCODERS, *_QUANTIZED, *_LOSSLESS, "dnxhd", "cfhd", "dvvideo")
+_SELF_DESCRIBING = ("h264", "hevc", "av1", "vp9", "mjpeg")  # the stream states its range, in any container
+_ALWAYS_LIMITED = ("prores", "dnxhd", "dvvideo", "mpeg1video", "mpeg2video")
+_DECLARE_RANGE = ("mp4", "matroska", "webm")
+_LOSSLESS_MODES = {"h264": {"qp": 0}, "hevc": {}, "vp9": {"lossless": 1}}
 # The default CRF, and the coarsest quantiser allowed with it: CRF alone lets grain and fast motion fall under 40 dB.
 _QUALITY = {"h264": (17, 20), "hevc": (17, 20), "av1": (12, 12), "vp9": (10, 10), "vp8": (4, 8)}
 _PRORES_TAGS = ("apco", "apcs", "apcn", "apch", "ap4h", "ap4x")  # in the order of the encoder's profiles
@@ -47,7 +52,7 @@ def add_encoder(output: OutputContainer, clip: Clip, encoding: Encoding, dropped
     codec = encoding.codec or clip.codec
     if codec not in _KEPT or not _fits(codec, output):
         if encoding.codec:
-            raise WBLUTError(f"{codec} cannot be written into {container}: choose another codec, or a .mkv file")
+            raise WBLUTError(f"{codec} cannot be written into {container}: choose another codec or kind of file")
         codec = "vp9" if container == "webm" else "h264"
         dropped.append(f"the codec {clip.codec} (it is now {codec})")
 
@@ -56,8 +61,6 @@ def add_encoder(output: OutputContainer, clip: Clip, encoding: Encoding, dropped
     format = _pixel_format(name, first.format)
     if format.components[0].bits < first.format.components[0].bits and not codec == clip.codec == "prores":
         dropped.append(f"{first.format.components[0].bits}-bit depth")  # ProRes 4444 decodes to 12 bits, from any
-    if has_alpha(first.format) and (not has_alpha(format) or (codec in ("vp8", "vp9") and container == "mp4")):
-        dropped.append("transparency")
 
     time_base = 1 / clip.rate if codec in _QUANTIZED else source.time_base  # these encoders can only count frames
     stream = cast(av.VideoStream, output.add_stream(name, clip.rate, time_base=time_base))
@@ -70,7 +73,17 @@ def add_encoder(output: OutputContainer, clip: Clip, encoding: Encoding, dropped
     context.color_primaries, context.color_trc = first.color_primaries, first.color_trc
     context.colorspace, context.color_range = first.colorspace, first.color_range
     if format.is_rgb != (first.format.is_rgb or first.format.has_palette):
-        context.colorspace, context.color_range = (RGB, FULL_RANGE) if format.is_rgb else (BT709, 1)
+        context.colorspace, context.color_range = (RGB, FULL_RANGE) if format.is_rgb else (BT709, LIMITED_RANGE)
+    elif is_full_range(first):  # levels that the file cannot declare would be shown with too much contrast
+        is_declared = codec in _SELF_DESCRIBING or (container in _DECLARE_RANGE and codec not in _ALWAYS_LIMITED)
+        context.color_range = FULL_RANGE if is_declared else LIMITED_RANGE
+    tags = {first.color_primaries, first.color_trc, first.colorspace}
+    if (
+        container in ("mp4", "mov")
+        and codec not in _SELF_DESCRIBING
+        and (tags != {UNSPECIFIED} or is_full_range(first))
+    ):
+        output.container_options["movflags"] = "write_colr"  # unasked, FFmpeg does so only if all three tags are set
     if source.sample_aspect_ratio:
         context.sample_aspect_ratio = source.sample_aspect_ratio
     context.field_order = source.codec_context.field_order
@@ -83,8 +96,6 @@ def add_encoder(output: OutputContainer, clip: Clip, encoding: Encoding, dropped
             stream.set_display_matrix(clip.matrix.tolist())
         elif clip.display.orientation != 1:
             raise WBLUTError(f"{container} cannot hold the video's rotation: choose a .mp4, .mov or .mkv file")
-    if codec not in ("h264", "hevc", "av1") and _hdr10(clip, codec):
-        dropped.append("HDR mastering levels")
     try:
         context.open()
     except av.FFmpegError as error:
@@ -116,10 +127,17 @@ class Feed:
         context, times = self._stream.codec_context, (frame.pts, frame.duration)
         is_scaled = (frame.width, frame.height) != (context.width, context.height)
         self.has_scaled |= is_scaled
-        if is_scaled or frame.format.name != context.pix_fmt:
+        is_narrowed = context.color_range == LIMITED_RANGE and is_full_range(frame)
+        if is_scaled or is_narrowed or frame.format.name != context.pix_fmt:
             matrix = context.colorspace if frame.format.is_rgb and context.colorspace == BT709 else None
             frame = self._reformatter.reformat(
-                frame, context.width, context.height, context.pix_fmt, None, matrix, dst_color_range=context.color_range
+                frame,
+                context.width,
+                context.height,
+                context.pix_fmt,
+                dst_colorspace=matrix,
+                src_color_range=FULL_RANGE if is_narrowed else None,
+                dst_color_range=context.color_range,
             )
         frame.pict_type = PictureType.NONE  # or the encoder would copy the source's frame types
         if self._counts_frames:
@@ -161,16 +179,22 @@ def _pixel_format(encoder: str, source: av.VideoFormat) -> av.VideoFormat:
 def _options(codec: str, clip: Clip, encoding: Encoding, format: av.VideoFormat) -> dict[str, str]:
     options: dict[str, object] = {}
     effort, deep = PRESETS.index(encoding.preset), format.components[0].bits - 8
-    if codec in _QUALITY:
+    is_lossless = clip.is_lossless and codec in _LOSSLESS_MODES and encoding.crf is None
+    if is_lossless:
+        options = {**_LOSSLESS_MODES[codec], "g": max(1, round(_KEY_FRAME_SECONDS * clip.rate))}
+    elif codec in _QUALITY:
         crf, coarsest = _QUALITY[codec]
         options = {"crf": encoding.crf or crf, "g": max(1, round(_KEY_FRAME_SECONDS * clip.rate))}
         if encoding.crf is None:
             options["qmax"] = coarsest + (6 * deep if codec == "h264" else 0)  # x264 counts from the deepest step
     hdr10 = _hdr10(clip, codec)
+    if codec in ("h264", "hevc") and (camera_notes(clip.first) or has_avchd_note(clip.first_packet)):
+        options["udu_sei"] = 1
     if codec == "h264":
         options |= {"preset": encoding.preset, "x264-params": ":".join(hdr10)}
     elif codec == "hevc":
-        options |= {"preset": encoding.preset, "a53cc": 1, "x265-params": ":".join(["log-level=none", *hdr10])}
+        parameters = ["log-level=none", f"lossless={int(is_lossless)}", *hdr10]
+        options |= {"preset": encoding.preset, "a53cc": 1, "x265-params": ":".join(parameters)}
     elif codec == "av1":
         options |= {"preset": 12 - effort, "svtav1-params": ":".join(hdr10)}
     elif codec in ("vp8", "vp9"):
@@ -186,7 +210,7 @@ def _options(codec: str, clip: Clip, encoding: Encoding, format: av.VideoFormat)
             "strict": "unofficial",
         }
     elif codec == "prores":
-        tag = clip.stream.codec_tag if clip.codec == "prores" else ""
+        tag = clip.stream.codec_context.codec_tag if clip.codec == "prores" else ""
         profile = _PRORES_TAGS.index(tag) if tag in _PRORES_TAGS else 4 if "444" in format.name else 3
         options = {"profile": profile}
     elif codec == "dnxhd":

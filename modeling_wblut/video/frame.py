@@ -16,7 +16,7 @@ from modeling_wblut.thumbnail import block_means, make_thumbnail, spot_window
 
 from .ycbcr import RGB, UNSPECIFIED, codes_to_rgb, guess_matrix
 
-FULL_RANGE, _LIMITED_RANGE = 2, 1
+FULL_RANGE, LIMITED_RANGE = 2, 1
 _PLANAR = re.compile(r"(yuv[aj]?4[0-4]{2}|gbra?)p(\d+le)?")
 _SKETCH_SIDE = 256  # a thumbnail's cell still averages dozens of pixels
 
@@ -38,13 +38,11 @@ class Frame:
         self.size = (frame.height, frame.width) if display.orientation > 4 else (frame.width, frame.height)
         self._bits = format.components[0].bits
         self._block = 64 // format.chroma_height(64), 64 // format.chroma_width(64)
-        if format.is_rgb:
-            self._to_rgb = codes_to_rgb(RGB, self._bits, frame.color_range != _LIMITED_RANGE)
-        else:
-            is_jpeg, matrix = format.name.startswith("yuvj"), frame.colorspace
-            if matrix in (RGB, UNSPECIFIED, 3):  # 3 is reserved
-                matrix = guess_matrix(frame.color_primaries, frame.width, frame.height)
-            self._to_rgb = codes_to_rgb(matrix, self._bits, is_jpeg or frame.color_range == FULL_RANGE)
+        self.matrix = RGB if format.is_rgb else frame.colorspace
+        if not format.is_rgb and self.matrix in (RGB, UNSPECIFIED, 3):  # 3 is reserved
+            self.matrix = guess_matrix(frame.color_primaries, frame.width, frame.height)
+        is_full = frame.color_range != LIMITED_RANGE if format.is_rgb else is_full_range(frame)
+        self._to_rgb = codes_to_rgb(self.matrix, self._bits, is_full)
 
     def thumbnail(self, size: int) -> np.ndarray:
         return self._shown(make_thumbnail(self._sketch, size))
@@ -98,6 +96,12 @@ class Frame:
         matrix = (self._to_rgb[:, :3].T * (255 if self._bits == 8 else 65535)).astype(np.float32)
         values = (means @ matrix + self._to_rgb[:, 3].astype(np.float32)).clip(0, 1)
         return np.ascontiguousarray(upright(self.display.space.to_srgb(values), self.display.orientation))
+
+
+def is_full_range(frame: av.VideoFrame) -> bool:
+    """Whether a frame is YCbCr with black at 0, which a player knows only if the file says so."""
+    name = frame.format.name
+    return name.startswith("yuvj") or (frame.color_range == FULL_RANGE and name.startswith(("yu", "uy", "nv")))
 
 
 def has_alpha(format: av.VideoFormat) -> bool:

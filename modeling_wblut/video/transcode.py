@@ -1,9 +1,8 @@
 """Write a clip again with a LUT on each frame. All else is copied, or named."""
 
 import io
-import struct
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -14,9 +13,10 @@ from av.stream import Stream
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.kernels.pool import map_ordered
-from modeling_wblut.media.atomic import mode_of, open_atomic
 
-from .clip import RAW_TAGS, Clip, is_cover
+from . import riff
+from .clip import RAW_TAGS, Clip, is_cover, parsing
+from .contents import OWN_TAGS, name_of
 from .encoder import Feed, add_encoder
 from .encoding import CONTAINERS, Encoding
 from .frame import Frame
@@ -24,73 +24,55 @@ from .quicktime import Movie
 from .steady import FrameLuts
 
 _QUICKTIME = ("mp4", "mov", "3gp")
-# Side data of frames that an encoder cannot make again. The second kind also lies in a QuickTime header.
-_LOST = {
-    "DOVI_RPU_BUFFER": "Dolby Vision data",
-    "DYNAMIC_HDR_PLUS": "HDR10+ data",
-    "DYNAMIC_HDR_VIVID": "HDR Vivid data",
-}
-_LOST |= {"ICC_PROFILE": "the ICC profile", "S12M_TIMECODE": "timecodes inside the frames"}
-_IN_HEADER = {"SPHERICAL": "the 360° projection", "STEREO3D": "the stereo layout"}
-_IN_HEADER |= {"AMBIENT_VIEWING_ENVIRONMENT": "the HDR viewing environment"}
+_BROADCAST = {"aac", "aac_latm", "ac3", "eac3", "dts", "truehd", "mp2", "mp3", "opus", "pcm_bluray", "s302m"}
+_BROADCAST |= {"dvb_subtitle", "dvb_teletext", "hdmv_pgs_subtitle", "hdmv_text_subtitle", ""}  # "" is unknown here
 _PLAIN_LAYOUTS = {"1 channels": "mono", "2 channels": "stereo"}  # MP4 must name the speakers of PCM sound
-_STALE_TAGS = ("bps", "duration", "number_of_", "_statistics_", "encoder")  # of the old video stream, in Matroska
 
 
-def transcode(clip: Clip, target: Path, luts: FrameLuts, encoding: Encoding) -> list[str]:
-    """Write `target`, whose suffix chooses the container, and return one-line remarks for the user.
+def transcode(
+    clip: Clip, file: Path, suffix: str, luts: FrameLuts, encoding: Encoding, lose: Callable[[list[str]], None]
+) -> list[str]:
+    """Write `file` in the container that `suffix` stands for, and return remarks for the user.
 
-    The source itself is replaced only if nothing would be lost.
+    Before the first frame, `lose` hears of what is known not to fit.
     """
-    if (container := CONTAINERS.get(target.suffix.lower())) is None:
-        raise WBLUTError(f"a video's name must end in one of {', '.join(CONTAINERS)}, unlike {target.name}")
-    with ExitStack() as stack:
-        with _parsing():
-            is_grafted = clip.is_quicktime and container in _QUICKTIME
-            movie = Movie(stack.enter_context(clip.path.open("rb"))) if is_grafted else None
-            dropped = _lost_data(clip, movie)
-        stack.enter_context(_writing(target))
-        partial = Path(stack.enter_context(open_atomic(target, mode_of(clip.path))).name)
-        with _muxer(partial, target, clip, movie) as output:
+    container = CONTAINERS[suffix]
+    with clip.path.open("rb") as source:
+        with parsing():
+            movie = Movie(source) if clip.is_quicktime and container in _QUICKTIME else None
+            chunks = riff.extra_chunks(source) if clip.is_avi and container == "avi" else []
+        with av.open(str(file.absolute()), "w", container, **RAW_TAGS) as output:
+            output.metadata.update(clip.container.metadata | ({"creation_time": clip.created} if clip.created else {}))
+            if not movie:
+                output.set_chapters(clip.container.chapters())
+            dropped: list[str] = []
             streams, grafts = _add_streams(output, clip, movie, encoding, dropped)
-            if dropped and target.exists() and target.samefile(clip.path):
-                raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(dropped)}. Use -o")
-            # Edit lists count in this unit. A grafted track brings its own along.
-            if container in _QUICKTIME:
-                ticks = clip.time_base.denominator
-                timescale = movie.timescale if movie and grafts else ticks * -(-10000 // ticks)
-                output.container_options["movie_timescale"] = str(timescale)
-            _start(output)
+            lose(dropped)
+            output.container_options.update(_muxer_options(clip, suffix, movie, bool(grafts), chunks))
+            output.start_encoding()
             notes = _write_packets(clip, output, streams, luts)
-        if movie:
-            with partial.open("r+b") as file, _parsing():
-                movie.graft(file, clip.stream.id, grafts)
-    if dropped:
-        notes.append(f"not carried over: {', '.join(dropped)}")
+        with file.open("r+b") as written, parsing():
+            if movie:
+                movie.graft(written, clip.stream.id, grafts)
+            elif chunks:
+                riff.graft(written, chunks)
     return notes
 
 
-def _lost_data(clip: Clip, movie: Movie | None) -> list[str]:
-    lost = [name for kind, name in (_LOST if movie else _LOST | _IN_HEADER).items() if kind in clip.side_data]
-    if movie and movie.has_second_view(clip.stream.id):
-        lost.append("the second eye's view")
-    if movie and movie.has_trailer:
-        lost.append("the camera's data after the end of the video")
-    return lost
-
-
-@contextmanager
-def _muxer(partial: Path, target: Path, clip: Clip, movie: Movie | None) -> Iterator[OutputContainer]:
-    container, options = CONTAINERS[target.suffix.lower()], {}
+def _muxer_options(
+    clip: Clip, suffix: str, movie: Movie | None, has_grafts: bool, chunks: list[riff.Chunk]
+) -> dict[str, str]:
+    options: dict[str, int] = {}
+    if CONTAINERS[suffix] in _QUICKTIME:
+        ticks = clip.time_base.denominator  # Edit lists count in this unit. A grafted track brings its own along.
+        options["movie_timescale"] = movie.timescale if movie and has_grafts else ticks * -(-10000 // ticks)
     if movie:
-        options = {"use_stream_ids_as_track_ids": "1", "write_tmcd": "0"}
-    elif container == "mpegts":
-        options = {"mpegts_m2ts_mode": str(int(target.suffix.lower() != ".ts"))}
-    with av.open(str(partial.absolute()), "w", container, container_options=options, **RAW_TAGS) as output:
-        output.metadata.update(clip.container.metadata)
-        if not movie:
-            output.set_chapters(clip.container.chapters())
-        yield output
+        options |= {"use_stream_ids_as_track_ids": 1, "write_tmcd": 0}
+    if CONTAINERS[suffix] == "mpegts":
+        options["mpegts_m2ts_mode"] = int(suffix != ".ts")
+    if chunks:
+        options["metadata_header_padding"] = riff.room_for(chunks)
+    return {name: str(value) for name, value in options.items()}
 
 
 def _add_streams(
@@ -114,15 +96,15 @@ def _add_streams(
             continue
         elif _fits(source, output.format.name):
             stream = output.add_stream_from_template(source, opaque=True)
-            if isinstance(stream, av.AudioStream) and stream.layout.name in _PLAIN_LAYOUTS:
-                stream.layout = av.AudioLayout(_PLAIN_LAYOUTS[stream.layout.name])
+            if isinstance(stream, av.AudioStream) and (plain := _PLAIN_LAYOUTS.get(stream.codec_context.layout.name)):
+                stream.codec_context.layout = av.AudioLayout(plain)
         elif source.type == "audio" and not is_unknown:
-            name = source.codec_context.codec.canonical_name
-            raise WBLUTError(f"{output.format.name} cannot hold its {name} sound: choose a .mkv file")
+            problem = f"{output.format.name} cannot hold its {_codec_of(source)} sound"
+            raise WBLUTError(problem + _better_choice(source, clip.path.suffix.lower()))
         else:
-            dropped.append(f"track {source.index} ({'cover picture' if is_cover(source) else source.type})")
+            dropped.append(name_of(source))
             continue
-        stale = _STALE_TAGS if source is clip.stream else ()
+        stale = OWN_TAGS if source is clip.stream else ()
         stream.metadata.update(
             {key: value for key, value in source.metadata.items() if not key.lower().startswith(stale)}
         )
@@ -137,6 +119,8 @@ def _fits(source: Stream, container: str) -> bool:
     """Whether a stream can be copied into a kind of file. Only writing a header tells."""
     if (source.type == "data" and container != "mpegts") or (is_cover(source) and container != "mp4"):
         return False
+    if container == "mpegts" and source.type in ("audio", "subtitle") and _codec_of(source) not in _BROADCAST:
+        return False  # it takes anything, as private data that no player reads
     with suppress(ValueError, av.FFmpegError), av.open(io.BytesIO(), "w", container, **RAW_TAGS) as trial:
         trial.add_stream_from_template(source, opaque=True).metadata.update(source.metadata)
         if container != "mxf":  # which must start with video
@@ -145,11 +129,14 @@ def _fits(source: Stream, container: str) -> bool:
     return False
 
 
-def _start(output: OutputContainer) -> None:
-    try:
-        output.start_encoding()
-    except (ValueError, av.error.PatchWelcomeError) as error:
-        raise WBLUTError(f"{output.format.name} cannot hold these streams: choose a .mkv or .mov file") from error
+def _codec_of(stream: Stream) -> str:
+    return stream.codec_context.codec.canonical_name if stream.codec_context else ""
+
+
+def _better_choice(sound: Stream, own_suffix: str) -> str:
+    candidates = dict.fromkeys([own_suffix, ".mp4", ".mov", ".mkv", ".avi"])
+    suffixes = [suffix for suffix in candidates if suffix in CONTAINERS and _fits(sound, CONTAINERS[suffix])]
+    return f": choose a {' or '.join(suffixes[:2])} file" if suffixes else ""
 
 
 def _corrected(clip: Clip, luts: FrameLuts) -> Iterator[av.Packet | av.VideoFrame]:
@@ -179,19 +166,3 @@ def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Strea
     if feed.has_scaled:
         notes.append("its frames change size, and are all scaled to the first one's")
     return notes
-
-
-@contextmanager
-def _parsing() -> Iterator[None]:
-    try:
-        yield
-    except (struct.error, ValueError, LookupError, StopIteration) as error:
-        raise WBLUTError("the video's header is truncated or damaged") from error
-
-
-@contextmanager
-def _writing(target: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, av.FFmpegError) as error:
-        raise WBLUTError(f"cannot write {target}: {str(error.strerror).lower()}") from error

@@ -24,6 +24,11 @@ def guess_matrix(primaries: int, width: int, height: int) -> int:
     return 9 if primaries == 9 else BT709 if width >= 1280 or height > 576 else BT601
 
 
+def luma_weights(matrix: int) -> tuple[float, float] | None:
+    """What tells two matrices apart, as BT.601 has two codes."""
+    return _WEIGHTS.get(matrix)
+
+
 @cache
 def codes_to_rgb(matrix: int, bits: int, is_full_range: bool) -> np.ndarray:
     """The 3×4 matrix from a pixel's three codes and a 1 to RGB in 0..1. RGB video stores green, blue, red."""

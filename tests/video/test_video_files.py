@@ -146,7 +146,7 @@ def test_camera_metadata_and_tracks_unknown_to_ffmpeg_are_kept():
     assert after["format"]["tags"]["com.apple.quicktime.make"] == "Apple"
     assert [one["duration"] for one in after["streams"]] == [one["duration"] for one in before["streams"]]
     assert target.read_bytes().endswith(xmp)
-    assert correct("a.mov", "b.mkv")[1] == ["not carried over: track 2 (data)"]
+    assert correct("a.mov", "b.mkv")[1] == ["not carried over: track 2 (data), the camera's uuid 00010203 data"]
 
 
 def test_subtitles_chapters_and_covers_are_kept_and_an_original_is_not_replaced_at_a_loss(capsys):
