@@ -10,6 +10,9 @@ from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel, apply_lut
 from modeling_wblut.color import identity_lut
 from modeling_wblut.lookup import describe_backend
 from modeling_wblut.thumbnail import thumbnail_batch
+from training.losses import compute_losses
+from training.optimizer import build_optimizer, set_learning_rate
+from training.recipe import parse_recipe
 
 from .grid_sample import forward_and_backward, grid_sample_lookup
 from .timing import print_table, race
@@ -44,6 +47,25 @@ def cases(height: int, width: int, device: str) -> Iterator[tuple[str, Callable[
     yield "whole model, float32", partial(model, frame)
 
 
+def training_step(triplets: int, device: str) -> Callable[[], object]:
+    """One step of the default recipe from the shipped weights, on pictures that are on the device already."""
+    recipe = parse_recipe(["--synthetic_photos", "1"])
+    model = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT).to(device).train()
+    model.light_mapper = None
+    optimizer = build_optimizer(model, recipe)
+    set_learning_rate(optimizer, recipe, 0.99)
+    pictures = torch.rand(2, 3 * triplets, 3, model.thumbnail_size, model.thumbnail_size, device=device)
+    batch = {"thumbnails": pictures[0], "truths": pictures[1], "left_alone": pictures.new_zeros(3 * triplets, 2)}
+
+    def step() -> None:
+        losses = compute_losses(torch.autocast(device, torch.bfloat16)(model), batch, recipe, 0)
+        torch.stack(list(losses.values())).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return step
+
+
 def milliseconds(function: Callable[[], object], calls: int = _CALLS) -> float:
     def batch() -> None:
         for _ in range(calls):
@@ -68,7 +90,10 @@ def main() -> None:
         print_table(
             ["3840×2160", "ms, eager", "ms, CUDA graph"], (measure(*case) for case in cases(2160, 3840, "cuda"))
         )
-    print("\nTargets on an H100: uint8 0.05 ms, float32 0.12 ms, 4× grid_sample, the whole model 0.5 ms.")
+    model = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT).to("cuda")
+    frame = (make_frames(2160, 3840, "cuda")["photo-like"] * 255).byte().contiguous(memory_format=torch.channels_last)
+    print(f"\nmodel.correct, uint8: {milliseconds(partial(model.correct, frame)):.2f} ms")
+    print(f"A training step on 96 triplets: {milliseconds(training_step(96, 'cuda')):.1f} ms")
 
 
 if __name__ == "__main__":

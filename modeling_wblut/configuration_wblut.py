@@ -26,8 +26,9 @@ class WBLUTConfig(PreTrainedConfig):
         fusion: "plain" is Eq. 1. "residual" adds a gated blend to the identity, and keeps black, white and greyscale
             pictures as they are.
         gate_logits: With residual fusion, the log odds of a cast at which correcting starts, and is at full strength.
-        intent_logits: With the voting encoder, the log odds of intended colour, or of a graphic, at which a correction
-            starts to fade, and is gone.
+        intent_logits: With the voting encoder, the log odds of intended colour at which a correction starts to fade,
+            and is gone.
+        graphic_logits: The same for the log odds that a picture is not a photo.
         doubt_limit: With the voting encoder, the expected colour error above which a result is called doubtful.
         head_size: Hidden width of the weight generator.
         projection_size: Width of the features that the triplet loss compares.
@@ -49,6 +50,7 @@ class WBLUTConfig(PreTrainedConfig):
         projection_size: int = 128,
         maps_light: bool = False,
         intent_logits: Sequence[float] = (-1.0, 2.0),
+        graphic_logits: Sequence[float] = (-2.5, -0.5),
         doubt_limit: float = 5.0,
         **kwargs: Any,
     ) -> None:
@@ -60,6 +62,7 @@ class WBLUTConfig(PreTrainedConfig):
         self.fusion = fusion
         self.gate_logits = list(gate_logits)
         self.intent_logits = list(intent_logits)
+        self.graphic_logits = list(graphic_logits)
         self.doubt_limit = doubt_limit
         self.head_size = head_size
         self.projection_size = projection_size
@@ -69,8 +72,8 @@ class WBLUTConfig(PreTrainedConfig):
                 raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
         if num_luts < 1 or lut_size < 2:
             raise ValueError("num_luts must be at least 1 and lut_size at least 2")
-        for name, logits in (("gate_logits", gate_logits), ("intent_logits", intent_logits)):
-            if len(logits) != 2 or logits[0] >= logits[1]:
+        for name in ("gate_logits", "intent_logits", "graphic_logits"):
+            if len(logits := getattr(self, name)) != 2 or logits[0] >= logits[1]:
                 raise ValueError(f"{name} must be two rising numbers")
         step = 112 if encoder == "voting" else 32  # whole patches, and planes that halve evenly
         if thumbnail_size < 64 or thumbnail_size % step:

@@ -178,7 +178,7 @@ class VotingEncoder(Encoder):
         true_chroma, log_spread, ballots, marks = predictions.split([2, 1, _BALLOTS, _MARKS], 1)
 
         with torch.autocast(rgb.device.type, enabled=False):  # half precision is too coarse for colours
-            log_spread = log_spread.clamp(-2.5, 3) - 2.5
+            log_spread = log_spread.clamp(-2.5, 3.0) - 2.5
             lights = (log_chroma(cells) - true_chroma / 4).flatten(2).mT
             logits = (ballots - 2 * log_spread.detach() + (usable + 1e-4).log()).flatten(2)
             shares = logits.softmax(2)

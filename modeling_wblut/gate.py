@@ -27,24 +27,27 @@ def _ramp(logits: Tensor, ends: list[float]) -> Tensor:
     return ((logits - ends[0]) / (ends[1] - ends[0])).clamp(0, 1)
 
 
+def _spared(config: WBLUTConfig, judgement: Tensor) -> tuple[Tensor, Tensor]:
+    """The shares of a correction that are held back for intended colour, and for a graphic."""
+    return _ramp(judgement[:, 0], config.intent_logits), _ramp(judgement[:, 1], config.graphic_logits)
+
+
 def find_gate(config: WBLUTConfig, thumbnails: Tensor, cast_logit: Tensor, judgement: Tensor | None) -> Tensor:
     """(B,): from 0 for a picture that is greyscale, right or meant as it is, to 1 for one that surely has a cast."""
     low, high = extremes(thumbnails)
     coloured = ((high - low).amax((1, 2, 3)) / _GREYSCALE_CHROMA - 1).clamp(0, 1)
     gate = _ramp(cast_logit, config.gate_logits) * coloured
-    return gate if judgement is None else gate * (1 - _ramp(judgement[:, :2].amax(1), config.intent_logits))
+    return gate if judgement is None else gate * (1 - torch.maximum(*_spared(config, judgement)))
 
 
 def find_remarks(config: WBLUTConfig, gate: Tensor, judgement: Tensor, forced_luts: Tensor) -> Tensor:
     """`Assessment.remarks`. A result is doubtful when the error to expect of it, gate and all, passes a limit."""
-    intended, graphic, log_error = judgement.unbind(1)
-    meant = intended.maximum(graphic)
+    meant, log_error = judgement[:, :2].amax(1), judgement[:, 2]
     middle = forced_luts.shape[1] // 2
     gray = forced_luts[:, middle, middle, middle]
     size = _ERROR_PER_CHROMA * (gray.amax(1) - gray.amin(1))
     done_wrong = gate * (log_error.exp() + size * meant.sigmoid())
     left_in = (1 - gate) * size * (-meant).sigmoid()
-    is_spared, is_doubtful = meant >= config.intent_logits[1], done_wrong + left_in > config.doubt_limit
-    is_graphic, is_wrong = graphic > intended, done_wrong > left_in
-    remarks = [is_spared & ~is_graphic, is_spared & is_graphic, is_doubtful & is_wrong, is_doubtful & ~is_wrong]
-    return torch.stack(remarks, 1)
+    is_intended, is_graphic = (share == 1 for share in _spared(config, judgement))
+    is_doubtful, is_wrong = (done_wrong + left_in > config.doubt_limit) & ~is_graphic, done_wrong > left_in
+    return torch.stack([is_intended & ~is_graphic, is_graphic, is_doubtful & is_wrong, is_doubtful & ~is_wrong], 1)

@@ -75,6 +75,8 @@ def reference_thumbnail(images: Tensor, size: int) -> Tensor:
     values = values[:, :3] * values[:, 3:] if images.shape[1] == 4 else values
     if images.device.type == "mps":  # its pooling needs sizes that divide evenly
         return reference_thumbnail(values.cpu(), size).to(images.device)
+    if values.is_cuda:  # its gradient for channels-last images runs out of shared memory on wide ones
+        values = values.contiguous()
     # Two passes keep the sums short enough for float32.
     rows = torch.nn.functional.adaptive_avg_pool2d(values, (size, images.shape[3]))
     return torch.nn.functional.adaptive_avg_pool2d(rows, size).float()

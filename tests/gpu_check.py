@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from os import environ
 from pathlib import Path
+from unittest import mock
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
@@ -25,8 +26,10 @@ from modeling_wblut import (  # noqa: E402
     apply_lut,
     operators,
 )
+from modeling_wblut.kernels.cuda import launch  # noqa: E402
 from modeling_wblut.lookup import describe_backend  # noqa: E402
 from modeling_wblut.lookup_reference import reference_backward, reference_lookup  # noqa: E402
+from modeling_wblut.operators import cuda  # noqa: E402
 from modeling_wblut.thumbnail import thumbnail_batch  # noqa: E402
 from tests.support import lookup_cases as cases  # noqa: E402
 
@@ -53,6 +56,19 @@ class Integration(unittest.TestCase):
         cases.check_forward(apply_lut, frame, cases.make_luts(1, 9).to(DEVICE))
         cases.check_thumbnail(thumbnail_batch, frame, 64)
         cases.check_backward(apply_lut, frame[..., :500, :] / 255, cases.make_luts(1, 9).to(DEVICE))
+
+    def test_ptx_serves_a_gpu_that_nvrtc_does_not_know(self):
+        device = torch.device(DEVICE, 0)
+        with (
+            mock.patch.object(launch, "target_for", lambda *_: "compute_75"),
+            mock.patch.object(launch, "cached", lambda name, key, make: make()),
+        ):
+            cuda.check(launch.build(device), device)
+
+    def test_the_thumbnails_gradient_on_a_wide_interleaved_image(self):
+        images = cases.noise(1, 3, 224, 8064).to(DEVICE, memory_format=torch.channels_last).requires_grad_()
+        thumbnail_batch(images, 112).sum().backward()
+        torch.testing.assert_close(images.grad, torch.full_like(images, 1 / (2 * 72)))
 
     def test_offsets_past_32_bits(self):
         cases.check_offsets_past_32_bits(DEVICE)

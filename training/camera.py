@@ -17,7 +17,7 @@ CAMERA_TABLE = Path(__file__).with_name("cameras.json")
 LUT_SIZE = 17
 PRESET_KELVINS = (2850, 3800, 5500, 6500, 7500)  # tungsten, fluorescent, daylight, cloudy and shade
 _PRESET_MAGENTA: dict[float, float] = {2850: 0.09, 3800: 0.1}  # log gain, as real pairs show it in daylight
-_COMMON_SHARE = 0.32
+COMMON_SHARE = 0.32
 # Linear sRGB to ProPhoto RGB, where raw converters apply their contrast curve.
 SRGB_TO_PROPHOTO = np.array([[0.5293, 0.3301, 0.1406], [0.0984, 0.8734, 0.0282], [0.0169, 0.1177, 0.8654]])
 
@@ -167,9 +167,10 @@ class Mistake:
         return linear_to_srgb(transform(shown, np.linalg.inv(working))).clip(-0.1, 1.05)
 
 
-def draw_cast(rng: np.random.Generator) -> np.ndarray:
+def draw_cast(rng: np.random.Generator, common: bool | None = None) -> np.ndarray:
     """A LUT from a correct sRGB photo to the same photo with a cast. Values pass 0..1 a little; clip after use."""
-    mistake = Mistake.draw_common(rng) if rng.random() < _COMMON_SHARE else Mistake.draw_any(rng)
+    is_common = rng.random() < COMMON_SHARE if common is None else common
+    mistake = Mistake.draw_common(rng) if is_common else Mistake.draw_any(rng)
     lut = _add_ripples(rng, mistake.render(draw_camera(rng)))
     if rng.random() < 0.9:
         lut = keep_highlights(lut, rng.uniform(0.72, 0.92), rng.uniform(0.94, 1))

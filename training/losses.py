@@ -105,6 +105,22 @@ def monotonicity_loss(luts: Tensor) -> Tensor:
     return torch.stack([F.relu(-step).mean() for step in steps]).sum()
 
 
+def random_crops(pictures: Tensor) -> Tensor:
+    """Most of each (3, S, S) picture, at the same size."""
+    scales, places = torch.rand(2, len(pictures), 2, device=pictures.device)
+    scales = 1 - 0.16 * scales
+    maps = torch.cat([scales.diag_embed(), ((1 - scales) * (2 * places - 1))[..., None]], 2)
+    grid = F.affine_grid(maps, list(pictures.shape), align_corners=True)
+    return F.grid_sample(pictures, grid, align_corners=True)
+
+
+def steadiness_loss(output: dict[str, Tensor], count: int) -> Tensor:
+    """How far the first `count` results lie from the last, which are those of their crops. In about ΔE."""
+    scales = {"reconstruction": 150, "cast_logit": 0.15, "judgement": 0.1}
+    pairs = ((output[name][:count], output[name][-count:], scale) for name, scale in scales.items() if name in output)
+    return torch.stack([scale * F.l1_loss(whole, crop) for whole, crop, scale in pairs]).sum()
+
+
 def compute_losses(model: nn.Module, batch: dict[str, Tensor], recipe: Recipe, progress: float) -> dict[str, Tensor]:
     """Each term of Eq. 5 with its weight, for a batch from `unpack`. `progress` runs from 0 to 1 over training."""
     thumbnails, truths = batch["thumbnails"], batch["truths"]
@@ -117,14 +133,19 @@ def compute_losses(model: nn.Module, batch: dict[str, Tensor], recipe: Recipe, p
         chosen = torch.randint(thumbnails[0, 0].numel(), (recipe.loss_pixels,), device=thumbnails.device)
         samples, truths = (pixels.flatten(2)[:, :, None, chosen] for pixels in (thumbnails, truths))
 
-    output = model(thumbnails, samples)
+    count, anchors = len(thumbnails), len(batch["thumbnails"]) // 3
+    if recipe.steadiness_weight:
+        crops = random_crops(thumbnails[:anchors])
+        output = model(torch.cat([thumbnails, crops]), torch.cat([samples, samples[:anchors]]))
+    else:
+        output = model(thumbnails, samples)
     results, wanted = output["reconstruction"][:supervised], truths[:supervised]
     errors = colour_errors(results, wanted)
     luts = output["fused_lut"][:supervised]
     losses = {
         "pixel": errors.mean() if recipe.pixel_loss == "delta_e" else l2_loss(results, wanted),
         # Without the triplet loss the projector still needs a gradient, or distributed training waits for one.
-        "triplet": triplet_weight * triplet_loss(output["projection"], recipe.triplet_margin)
+        "triplet": triplet_weight * triplet_loss(output["projection"][:count], recipe.triplet_margin)
         if triplet_weight
         else 0 * output["projection"].sum(),
         "smoothness": recipe.smoothness_weight * smoothness_loss(luts),
@@ -134,5 +155,8 @@ def compute_losses(model: nn.Module, batch: dict[str, Tensor], recipe: Recipe, p
         losses["gate"] = gate_loss(output["cast_logit"][:supervised], samples[:supervised], wanted)
     if "judgement" in output:
         losses["judge"] = judge_loss(output["judgement"][:supervised], batch["left_alone"][:supervised], errors)
-        losses["vote"] = vote_loss(output["surfaces"], output["light"], thumbnails, batch["truths"][: len(thumbnails)])
+        guesses = output["surfaces"][:count], output["light"][:count]
+        losses["vote"] = vote_loss(*guesses, thumbnails, batch["truths"][:count])
+    if recipe.steadiness_weight:
+        losses["steadiness"] = recipe.steadiness_weight * steadiness_loss(output, anchors)
     return losses

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,13 @@ from datasets import Dataset, Features, Value, concatenate_datasets
 from datasets.exceptions import DatasetGenerationError
 from datasets.fingerprint import Hasher
 
-from modeling_wblut import WBLUTModel
 from modeling_wblut.errors import WBLUTError, naming
 from modeling_wblut.evaluation.pairs import Pair, find_pairs, find_photos
 from modeling_wblut.media.photo import open_photo
 from training.graphics import draw_graphic
 from training.initialize import load_model
 from training.recipe import Recipe
-from training.truths import make_truths, open_gate
+from training.truths import Teacher, settle_whites
 
 # `input` is empty for a correct photo, whose casts the simulator makes. `scene` is a checksum of the truth, so that
 # copies of one scene under several names land on one side of the split. `rebalanced` is a better truth, made here.
@@ -30,8 +30,8 @@ FEATURES = Features(
     input=Value("large_binary"),
     rebalanced=Value("large_binary"),
 )
-LEFT_ALONE = {"intended": 0.03, "graphics": 0.035}  # kinds without a truth, and their share of a balanced draw
-_SMALL_FOLDER = 400
+LEFT_ALONE = {"intended": 0.03, "graphics": 0.045}  # kinds without a truth, and their share of a balanced draw
+_SMALL_FOLDER = 300
 
 
 def _row(truth: np.ndarray, cast: np.ndarray | None = None, scene: int | None = None) -> dict[str, Any]:
@@ -77,23 +77,16 @@ def _load(items: list[Any], make_row: Callable, recipe: Recipe) -> Dataset:
         raise error.__cause__ or error from None
 
 
-def _rebalance(photos: Dataset, teacher: WBLUTModel | None, has_cast: bool, recipe: Recipe) -> Dataset:
-    settle = recipe.settle_whites
+def _rebalance(photos: Dataset, change: Callable[[list], list], key: object, workers: int | None = None) -> Dataset:
+    """Fill `rebalanced` with what `change` makes of a batch of the best truths so far. `key` names it in the cache."""
 
-    def add_truths(pixels: list[bytes], heights: list[int]) -> dict[str, list[bytes]]:
-        given = [np.frombuffer(one, np.uint8).reshape(rows, -1, 3) for one, rows in zip(pixels, heights, strict=True)]
-        return {"rebalanced": [truth.tobytes() for truth in make_truths(given, teacher, has_cast, settle)]}
+    def changed(given: list[bytes], better: list[bytes], heights: list[int]) -> dict[str, list[bytes]]:
+        rows = zip(given, better, heights, strict=True)
+        truths = [np.frombuffer(new or old, np.uint8).reshape(height, -1, 3) for old, new, height in rows]
+        return {"rebalanced": [truth.tobytes() for truth in change(truths)]}
 
-    weights = [] if teacher is None else [zlib.crc32(p.detach().cpu().numpy().tobytes()) for p in teacher.parameters()]
-    fingerprint = Hasher.hash([photos._fingerprint, weights, has_cast, settle])
-    return photos.map(
-        add_truths,
-        batched=True,
-        batch_size=256,
-        input_columns=["truth", "height"],
-        new_fingerprint=fingerprint,
-        num_proc=None if teacher else _workers(recipe, len(photos)),  # a teacher may be on a GPU
-    )
+    columns, fingerprint = ["truth", "rebalanced", "height"], Hasher.hash([photos._fingerprint, key])
+    return photos.map(changed, input_columns=columns, batched=True, new_fingerprint=fingerprint, num_proc=workers)
 
 
 def _synthetic(count: int) -> Dataset:
@@ -121,21 +114,23 @@ class Pictures:
         # Every source is listed before any is decoded, so that a mistake shows at once.
         found: list[tuple[str, Any, Callable]] = [
             (kind, find_pairs(source) if kind == "pairs" else find_photos(Path(source).resolve()), _read)
-            for kind in ("photos", "neutral", "pairs", "casts", *LEFT_ALONE)
+            for kind in ("photos", "daylight", "neutral", "pairs", "casts", *LEFT_ALONE)
             for source in getattr(recipe, kind)
         ]
         material = [path for kind, paths, _ in found if kind == "photos" for path in paths]
         if count := min(recipe.drawn_graphics, len(material)):
             found.append(("graphics", [material[n * len(material) // count] for n in range(count)], _draw))
-        teacher = open_gate(load_model(recipe.teacher)).to(device) if recipe.teacher else None
-        rebalanced_kinds = ["photos", "casts"] if teacher or recipe.settle_whites else []
+        teacher = Teacher(load_model(recipe.teacher).to(device)) if recipe.teacher else None
+        rebalanced_kinds = ["photos", "daylight", "casts"] if teacher or recipe.settle_whites else []
         parts, folders = [], []
         for kind, items, make_row in found:
             part = _load(items, make_row, recipe)
-            if kind in rebalanced_kinds:
-                part = _rebalance(part, teacher, kind == "casts", recipe)
+            if teacher and kind in rebalanced_kinds:
+                part = _rebalance(part, partial(teacher.correct, has_cast=kind == "casts"), (teacher.checksum, kind))
+            if recipe.settle_whites and kind in rebalanced_kinds:
+                part = _rebalance(part, settle_whites, "settled", _workers(recipe, len(part)))
             parts.append((kind, part))
-            folders += [(item.input if isinstance(item, Pair) else item).parent.name for item in items]
+            folders += [str((item.input if isinstance(item, Pair) else item).parent) for item in items]
         if recipe.synthetic_photos:
             parts.append(("neutral", _synthetic(recipe.synthetic_photos)))
             folders += [""] * recipe.synthetic_photos

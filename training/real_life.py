@@ -32,8 +32,7 @@ def _render(rng: np.random.Generator, light: float, left_over: float, green: flo
     return mistake.render(draw_camera(rng))
 
 
-def draw_mild(rng: np.random.Generator) -> np.ndarray:
-    """A good camera's mistake."""
+def _draw_mild(rng: np.random.Generator) -> np.ndarray:
     left_over = rng.uniform(8, 55) * (1 if rng.random() < 0.58 else -1)
     return _render(rng, rng.uniform(150, 330), left_over, rng.normal(0, 0.035))
 
@@ -55,10 +54,9 @@ def _draw_yellow(rng: np.random.Generator) -> np.ndarray:
     return _saturate(lut, 1 + rng.uniform(0, 0.6) * min(1, 2 * depth) * rng.random())
 
 
-def draw_everyday_cast(rng: np.random.Generator) -> np.ndarray:
-    """A LUT like `camera.draw_cast`'s."""
-    kind = rng.random()
-    lut = (draw_mild if kind < 0.36 else _draw_lamp if kind < 0.72 else _draw_yellow)(rng)
+def draw_everyday_cast(rng: np.random.Generator, mild: bool) -> np.ndarray:
+    """A LUT like `camera.draw_cast`'s: a good camera's mistake, or a lamp's cast."""
+    lut = (_draw_mild if mild else _draw_lamp if rng.random() < 0.55 else _draw_yellow)(rng)
     lut = lut * rng.uniform(0.94, 1.01)  # cameras hold the strongest channel back, so a cast also dims
     if rng.random() < 0.75:
         lut = keep_highlights(lut, rng.uniform(0.82, 0.95))

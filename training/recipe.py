@@ -20,13 +20,14 @@ def _field(default: Any, meaning: str) -> Any:
 class Recipe:
     # Data
     photos: tuple[str, ...] = _field((), "folders of everyday correct photos, for the simulator")
+    daylight: tuple[str, ...] = _field((), "the same, taken outdoors: they get no lamps' casts, and a warmer truth")
     neutral: tuple[str, ...] = _field((), "the same, but balanced by measurement; name one twice to weigh it up")
     pairs: tuple[str, ...] = _field((), "folders or Hub data sets of input/truth pairs")
     casts: tuple[str, ...] = _field((), "folders of photos with real casts, whose truths the teacher makes")
     intended: tuple[str, ...] = _field((), "folders of photos whose coloured light is meant, to be left alone")
     graphics: tuple[str, ...] = _field((), "folders of pictures that are not photos, to be left alone")
     drawn_graphics: int = _field(0, "generated screenshots, charts and drawings, to be left alone")
-    balance: bool = _field(False, "draw less often from folders of more than 400 photos, so that none dominates")
+    balance: bool = _field(False, "draw less often from folders of more than 300 photos, so that none dominates")
     synthetic_photos: int = _field(0, "generated pictures, for trying the pipeline without data")
     max_pairs: int = _field(0, "train on a random choice of this many pairs; 0 takes all")
     load_size: int = _field(256, "longest side that pictures are stored at")
@@ -34,7 +35,7 @@ class Recipe:
     cast_count: int = _field(4096, "simulated casts in the bank")
     everyday_share: float = _field(0.0, "share of them that are lamps and mild mistakes, rather than wrong presets")
     uncast_share: float = _field(0.18, "share of simulated samples left correct")
-    warmth: float = _field(0.0, "mireds by which everyday photos are warmed under a wrong preset")
+    warmth: float = _field(0.0, "mireds by which `photos` are warmed under a wrong preset")
     teacher: str = _field("", "checkpoint that makes truths: it corrects `casts`, and `photos` half of the way")
     settle_whites: bool = _field(False, "make the nearly gray surfaces of such truths gray")
     patch_size: int = _field(0, "crop squares of this side, as the paper does; 0 crops at random scales")
@@ -57,6 +58,7 @@ class Recipe:
     triplet_weight: float = _field(0.1, "weight of the triplet loss in the first half of training")
     late_triplet_weight: float = _field(0.01, "and in the second half")
     triplet_margin: float = _field(0.5, "hinge of the triplet loss on unit features; 2 is no hinge")
+    steadiness_weight: float = _field(0.0, "weight of the difference between an anchor's result and its crop's")
     smoothness_weight: float = _field(1.0, "weight of the smoothness loss")
     monotonicity_weight: float = _field(10.0, "weight of the monotonicity loss")
     # Optimisation
@@ -64,7 +66,7 @@ class Recipe:
     batch_size: int = _field(32, "triplets in a batch, on each process")
     optimizer: Literal["muon", "adam"] = _field("muon", "muon uses AdamW for all but the weight matrices")
     learning_rate: float = _field(2e-3, "peak learning rate")
-    backbone_rate: float = _field(0.03, "the backbone's share of it; 0 freezes the backbone")
+    backbone_rate: float = _field(0.01, "the backbone's share of it; 0 freezes the backbone")
     schedule: Literal["cosine", "constant"] = _field("cosine", "learning rate schedule")
     weight_decay: float = _field(0.05, "decoupled weight decay")
     max_gradient_norm: float = _field(5.0, "gradients are clipped to this norm; 0 leaves them")
@@ -126,7 +128,7 @@ def parse_recipe(arguments: list[str]) -> Recipe:
     for name in ("epochs", "batch_size", "gradient_accumulation_steps", "checkpoint_steps", "cast_count", "load_size"):
         if getattr(recipe, name) < 1:
             raise WBLUTError(f"{name} must be at least 1")
-    if not (recipe.photos or recipe.neutral or recipe.pairs or recipe.synthetic_photos):
+    if not (recipe.photos or recipe.daylight or recipe.neutral or recipe.pairs or recipe.synthetic_photos):
         raise WBLUTError(
             "no training data. Pass --photos FOLDER (correct photos) or --pairs FOLDER_OR_HUB_ID (inputs and truths), "
             f"or try the pipeline with --config {CONFIGS / 'smoke.yaml'}"

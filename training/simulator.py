@@ -3,38 +3,63 @@
 import numpy as np
 
 from modeling_wblut.color import LUMA, identity_lut, linear_to_srgb, srgb_to_linear, transform
-from training.camera import LUT_SIZE, ToneCurve, draw_cast, draw_twist, keep_highlights
-from training.real_life import draw_everyday_cast, draw_mild
+from training.camera import COMMON_SHARE, LUT_SIZE, ToneCurve, draw_cast, draw_twist, keep_highlights
+from training.real_life import draw_everyday_cast
 
 _LOG_GAINS_PER_MIRED = np.array([0.0037, -0.0005, -0.0058])  # of daylight in linear sRGB, at equal luminance
+_LOG_GAINS_PER_TINT = np.array([0.0022, -0.001, 0.0034])
+_MILD_SHARE = 0.36  # of everyday casts
+_DAYLIGHT_ODDS = {"common": 0.47, "preset": 0.31, "mild": 0.22, "lamp": 0.0}
+# Outdoors, automatic white balance is cooler and more magenta than a gray card, which raw converters' users follow.
+_CAMERA_WHITE, _CONVERTER_WHITE = (9.0, -2.0), (29.0, -7.0)  # mireds and tint
 
 
-def draw_style(rng: np.random.Generator, warmth: float = 0.0) -> np.ndarray:
-    """A LUT that changes exposure, contrast, hues and saturation: one more correct photo. `warmth` is in mireds."""
+def draw_style(rng: np.random.Generator, warmth: float = 0.0, tint: float = 0.0, converter: bool = False) -> np.ndarray:
+    """A LUT that changes exposure, contrast, hues and saturation: one more correct photo. `warmth` is in mireds.
+
+    Cameras make colours vivid and foliage lush. A raw `converter` leaves them dull and olive.
+    """
     amount = min(1.0, max(0.0, rng.uniform(-0.5, 2.5)))
     curve = ToneCurve.draw(rng)
     other = ToneCurve(curve.toe * np.exp(amount * rng.normal(-0.05, 0.1)), curve.shoulder, curve.hue_keeping)
-    exposure = 2 ** (amount * rng.normal(-0.55, 0.75)) * np.exp(warmth * _LOG_GAINS_PER_MIRED)
+    exposure = 2 ** (amount * rng.normal(-0.55, 0.75)) * np.exp(
+        warmth * _LOG_GAINS_PER_MIRED + tint * _LOG_GAINS_PER_TINT
+    )
     shown = linear_to_srgb(other.apply(curve.undo(srgb_to_linear(identity_lut(LUT_SIZE))) * exposure))
     shown += transform(shown, draw_twist(rng, 0.05 * amount))
-    # Cameras make foliage lush, and raw converters leave it olive.
     red, green, blue = np.split(shown, 3, axis=-1)
     greenness = (green - np.maximum(blue, (red + blue) / 2 + 2 * (red - green).clip(min=0))).clip(min=0)
-    shown += amount * rng.uniform(-0.15, 0.45) * greenness * np.array([1, 0, -1])
+    olive, log_saturation = amount * rng.uniform(-0.15, 0.45), amount * rng.normal(-0.11, 0.22)
+    if converter:
+        olive, log_saturation = rng.uniform(0.05, 0.45), rng.normal(-0.24, 0.14)
+    shown += olive * greenness * np.array([1, 0, -1])
     luma = shown @ LUMA[:, None]
-    return keep_highlights(luma + (shown - luma) * np.exp(amount * rng.normal(-0.11, 0.22)), 0.9).clip(0, 1)
+    return keep_highlights(luma + (shown - luma) * np.exp(log_saturation), 0.9).clip(0, 1)
+
+
+def _draw_of_kind(rng: np.random.Generator, kind: str) -> np.ndarray:
+    return draw_everyday_cast(rng, kind == "mild") if kind in ("mild", "lamp") else draw_cast(rng, kind == "common")
 
 
 class Simulator:
-    """The first `preset_count` of `casts` are wrong presets, and the rest what automatic white balance leaves."""
+    """`kinds` names each of `casts`: "common" (a factory preset in daylight), "preset", "mild" or "lamp"."""
 
     def __init__(self, size: int, seed: int, warmth: float = 0.0, everyday_share: float = 0.0) -> None:
         rng = np.random.default_rng(seed)
-        self.preset_count = size - round(size * everyday_share)
-        self.casts = np.stack([(draw_cast if n < self.preset_count else draw_everyday_cast)(rng) for n in range(size)])
-        self.styles = np.stack([draw_style(rng) for _ in range(size // 8 + 1)])
-        self.warm_styles = np.stack([draw_style(rng, warmth) for _ in self.styles])
-        self.mild_casts = np.stack([keep_highlights(draw_mild(rng), 0.9) for _ in range(size // 32 + 1)])
+        presets, everyday = np.array([COMMON_SHARE, 1 - COMMON_SHARE]), np.array([_MILD_SHARE, 1 - _MILD_SHARE])
+        shares = np.concatenate([presets * (1 - everyday_share), everyday * everyday_share])
+        self.kinds = rng.choice(list(_DAYLIGHT_ODDS), size, p=shares)
+        self.casts = np.stack([_draw_of_kind(rng, kind) for kind in self.kinds])
+        odds = np.array([_DAYLIGHT_ODDS[kind] / (self.kinds == kind).sum() for kind in self.kinds]) + 1e-9
+        self.daylight_casts = rng.choice(size, 8 * size, p=odds / odds.sum())
+        self.mild_casts = np.stack([draw_everyday_cast(rng, mild=True) for _ in range(size // 32 + 1)])
+
+        def styles(warmth: float = 0.0, tint: float = 0.0, converter: bool = False) -> np.ndarray:
+            return np.stack([draw_style(rng, warmth, tint, converter) for _ in range(size // 12 + 1)])
+
+        self.styles = styles()
+        self.warm_styles = styles(warmth) if warmth else self.styles
+        self.daylight_styles, self.converter_styles = styles(*_CAMERA_WHITE), styles(*_CONVERTER_WHITE, converter=True)
 
     def principal_changes(self, count: int) -> np.ndarray:
         """(count, 17, 17, 17, 3): the main ways in which casts differ from the identity, each at its typical size."""

@@ -33,6 +33,7 @@ class Triplets:
             self.renderings[pictures.scenes[row]].append(row)
         rows = pictures.training[~pictures.left_alone[pictures.training]]
         self.scene_rows = pictures.draw(np.random.default_rng(recipe.seed), rows, 16 * len(rows))
+        self.is_daylight = pictures.kinds == "daylight"
 
     def dataset(self, length: int, epochs: int = 1) -> Dataset:
         """Epochs of `length` shuffled triplets. A row has the (S, S, 3) float32 thumbnails that `ROLES` names.
@@ -58,10 +59,14 @@ class Triplets:
 
     def _triplet(self, rng: np.random.Generator, row: int) -> tuple[Sample, Sample, Sample]:
         if self.pictures.left_alone[row]:
-            negative = self._simulate(rng, self._other_scene(rng, row), self.draw_cast(rng))
-            return self._as_shot(rng, row), self._as_shot(rng, row), negative
+            other = self._other_scene(rng, row)
+            return (
+                self._as_shot(rng, row),
+                self._as_shot(rng, row),
+                self._simulate(rng, other, self.draw_cast(rng, other)),
+            )
         if self.pictures.kinds[row] == "casts" and rng.random() < _AS_SHOT_SHARE:
-            return self._as_shot(rng, row), self._as_shot(rng, row), self._simulate(rng, row, self.draw_cast(rng))
+            return self._as_shot(rng, row), self._as_shot(rng, row), self._simulate(rng, row, self.draw_cast(rng, row))
         cast = None
         if self.pictures.paired[row]:
             anchor = self._rendering(rng, row)
@@ -69,9 +74,9 @@ class Triplets:
             # Where a scene has one rendering, the truth is its only other white balance.
             negative = self._rendering(rng, rng.choice(others)) if others else (anchor[1].copy(), anchor[1])
         else:
-            cast = other_cast = self.draw_cast(rng)
+            cast = other_cast = self.draw_cast(rng, row)
             while other_cast == cast:
-                other_cast = self.draw_cast(rng)
+                other_cast = self.draw_cast(rng, row)
             anchor = self._simulate(rng, row, cast)
             negative = self._simulate(rng, row, other_cast)
 
@@ -80,30 +85,33 @@ class Triplets:
         elif self.recipe.positive == "same_cast" and cast is not None:
             positive = self._simulate(rng, self._other_scene(rng, row), cast)
         else:
-            other_truth = self.truth(rng, self._other_scene(rng, row), warm=True)
+            other_truth = self.truth(rng, self._other_scene(rng, row))
             positive = transfer_cast(anchor[1], anchor[0].clip(0, 1), other_truth), other_truth
         return anchor, positive, negative
 
     def _other_scene(self, rng: np.random.Generator, row: int) -> int:
-        rows, scenes = self.scene_rows, self.pictures.scenes
-        while scenes[other := rows[rng.integers(len(rows))]] == scenes[row]:
-            pass
-        return other
+        """Outdoors if `row` is and indoors if not, where there is such a one."""
+        scenes = self.pictures.scenes
+        while True:
+            others = rng.choice(self.scene_rows, 16)
+            if len(others := others[scenes[others] != scenes[row]]):
+                return others[np.argmax(self.is_daylight[others] == self.is_daylight[row])]
 
-    def draw_cast(self, rng: np.random.Generator) -> int:
+    def draw_cast(self, rng: np.random.Generator, row: int) -> int:
         """A place in the bank, or -1 for no cast."""
-        return -1 if rng.random() < self.recipe.uncast_share else int(rng.integers(len(self.simulator.casts)))
+        if rng.random() < self.recipe.uncast_share:
+            return -1
+        return int(rng.choice(self.simulator.daylight_casts if self.is_daylight[row] else len(self.simulator.casts)))
 
     def _simulate(self, rng: np.random.Generator, row: int, cast: int) -> Sample:
-        # A photo without a cast is right as it came and as it was rebalanced, and should be left alone.
-        rebalanced, is_everyday = cast >= 0 or rng.random() < 0.4, cast >= self.simulator.preset_count
-        truth = self._scene(rng, row, rebalanced, warm=rebalanced and not is_everyday)
-        if cast < 0:
-            (truth,) = self._shrink(rng, row, truth)
+        if cast < 0:  # a photo is right as it came and as it was rebalanced, and should be left alone
+            (truth,) = self._shrink(rng, row, self._scene(rng, row, "preset" if rng.random() < 0.45 else None))
             return truth.copy(), truth
+        kind = self.simulator.kinds[cast]
+        truth = self._scene(rng, row, kind)
         miscoloured = apply_lut(truth, self.simulator.casts[cast])
         thumbnail, truth = self._shrink(rng, row, miscoloured.clip(0, 1, out=miscoloured), truth)
-        if is_everyday:
+        if kind == "lamp" or (kind == "mild" and not self.is_daylight[row]):
             add_other_light(rng, thumbnail, truth)
         return thumbnail, truth
 
@@ -111,7 +119,10 @@ class Triplets:
         """A picture with its own real cast or intended colour, varied a little so that it is not learned by heart."""
         if self.pictures.left_alone[row]:
             (thumbnail,) = self._view(rng, row, self.size, "truth")
-            thumbnail, truth = apply_lut(thumbnail, rng.choice(self.simulator.styles)), np.zeros_like(thumbnail)
+            style = rng.choice(self.simulator.styles)
+            if self.pictures.kinds[row] == "graphics" and rng.random() < 0.5:  # a drawing is one in any colours
+                style = style[..., rng.permutation(3)]
+            thumbnail, truth = apply_lut(thumbnail, style), np.zeros_like(thumbnail)
         else:
             thumbnail, truth = self._view(rng, row, self.size, "truth", "rebalanced")
         if rng.random() < 0.5:
@@ -119,9 +130,9 @@ class Triplets:
         thumbnail, truth = self._shrink(rng, row, thumbnail.clip(0, 1, out=thumbnail), truth)
         return thumbnail, truth
 
-    def truth(self, rng: np.random.Generator, row: int, warm: bool) -> np.ndarray:
+    def truth(self, rng: np.random.Generator, row: int) -> np.ndarray:
         """A new correct thumbnail of a row's scene."""
-        return self._shrink(rng, row, self._scene(rng, row, rebalanced=True, warm=warm))[0]
+        return self._shrink(rng, row, self._scene(rng, row, "mild"))[0]
 
     def _view(self, rng: np.random.Generator, row: int, size: int, *columns: str) -> list[np.ndarray]:
         pictures = [self.pictures.read(row, column) for column in columns]
@@ -136,8 +147,12 @@ class Triplets:
         thumbnail, truth = self._view(rng, row, self.size, "input", "truth")
         return thumbnail, truth
 
-    def _scene(self, rng: np.random.Generator, row: int, rebalanced: bool, warm: bool) -> np.ndarray:
-        """A correct picture, larger than a thumbnail if it can be: real casts clip before pixels are averaged."""
+    def _scene(self, rng: np.random.Generator, row: int, cast_kind: str | None) -> np.ndarray:
+        """The truth for a kind of cast, or for None the photo as it came.
+
+        It is larger than a thumbnail if it can be: real casts clip before pixels are averaged.
+        """
+        rebalanced = cast_kind is not None
         if not self.recipe.augment:
             return self._correct_view(rng, row, self.size, rebalanced)
         size = self.size * (2 if min(self.pictures.shapes[row]) >= 2 * self.size else 1)
@@ -147,8 +162,15 @@ class Triplets:
             cut = rng.integers(size // 4, size // 2)
             part = (np.s_[:cut], np.s_[-cut:], np.s_[:, :cut], np.s_[:, -cut:])[rng.integers(4)]
             truth[part] = other[part]
-        styles = self.simulator.warm_styles if warm and self.pictures.kinds[row] == "photos" else self.simulator.styles
-        return apply_lut(truth, styles[rng.integers(len(styles))], out=truth)
+        return apply_lut(truth, rng.choice(self._styles(rng, row, cast_kind)), out=truth)
+
+    def _styles(self, rng: np.random.Generator, row: int, cast_kind: str | None) -> np.ndarray:
+        simulator = self.simulator
+        if cast_kind and self.is_daylight[row]:
+            is_converted = rng.random() < (0.7 if cast_kind == "common" else 0.35)
+            return simulator.converter_styles if is_converted else simulator.daylight_styles
+        is_warmed = cast_kind in ("common", "preset") and self.pictures.kinds[row] == "photos"
+        return simulator.warm_styles if is_warmed else simulator.styles
 
     def _shrink(self, rng: np.random.Generator, row: int, *pictures: np.ndarray) -> np.ndarray:
         """Thumbnails of renderings of one scene, with the same flaws in each."""

@@ -1,5 +1,8 @@
 """Truths whose whites are neutral. A photo that looks right is often a few mireds off, and a model would learn that."""
 
+import zlib
+from functools import partial
+
 import numpy as np
 
 from modeling_wblut import WBLUTModel
@@ -27,14 +30,21 @@ def settle_white(picture: np.ndarray) -> np.ndarray:
     return np.stack([curves[:, channel].take(picture[..., channel]) for channel in range(3)], -1)
 
 
-def open_gate(teacher: WBLUTModel) -> WBLUTModel:
-    """A teacher's photos are sorted already, so it corrects them all."""
-    teacher.config.gate_logits, teacher.config.intent_logits = [-1001.0, -1000.0], [1000.0, 1001.0]
-    return teacher
+def settle_whites(pictures: list[np.ndarray]) -> list[np.ndarray]:
+    return list(map(settle_white, pictures))
 
 
-def make_truths(photos: list[np.ndarray], teacher: WBLUTModel | None, has_cast: bool, settle: bool) -> list[np.ndarray]:
-    """The teacher errs too, so a photo that looks right goes half of the way. A cast gets a second pass."""
-    if teacher is not None:
-        photos = teacher.correct(teacher.correct(photos)) if has_cast else teacher.correct(photos, 0.5)
-    return list(map(settle_white, photos)) if settle else photos
+class Teacher:
+    """A model that makes truths. Its photos are sorted already, so it uses no gate."""
+
+    def __init__(self, model: WBLUTModel) -> None:
+        self._model = model
+        self.checksum = [zlib.crc32(weights.cpu().numpy().tobytes()) for weights in model.state_dict().values()]
+
+    def correct(self, photos: list[np.ndarray], has_cast: bool) -> list[np.ndarray]:
+        """A photo that looks right goes half of the way, as the teacher errs too.
+
+        On real casts it falls short, and leaves lamplight warm. They get two strong passes and a little cooling.
+        """
+        correct = partial(self._model.correct, force=True)
+        return correct(correct(photos, 1.15), 1.15, temperature=-7) if has_cast else correct(photos, 0.5)

@@ -85,7 +85,7 @@ class TwoLights:
     def draw(self, rows: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
         """(B, 3, S, S) thumbnails, their truths, and which of them have two lights."""
         triplets, rng, count = self.triplets, self.rng, len(rows)
-        correct = np.stack([triplets.truth(rng, row, warm=False) for row in rows]).clip(0, 1)
+        correct = np.stack([triplets.truth(rng, row) for row in rows]).clip(0, 1)
         photos = torch.from_numpy(correct).movedim(-1, 1).contiguous()
         clean = drain_faint_colours(photos)
         shares = draw_shares(clean)
@@ -96,8 +96,8 @@ class TwoLights:
         tints = torch.randn(count, 1, 1, 1) * (10 + _sometimes(count, 0.15, 50))
         lit, warmths = light_twice(clean, shares, torch.cat([_uniform(count, 70, 280), tints], -1) * is_mixed)
         thumbnails, truths = (pictures.movedim(1, -1).contiguous().numpy() for pictures in (lit, clean))
-        for thumbnail, truth, warmth in zip(thumbnails, truths, warmths.tolist(), strict=True):
-            if (cast := self._cast_for(warmth) if warmth else triplets.draw_cast(rng)) >= 0:
+        for row, thumbnail, truth, warmth in zip(rows, thumbnails, truths, warmths.tolist(), strict=True):
+            if (cast := self._cast_for(warmth) if warmth else triplets.draw_cast(rng, row)) >= 0:
                 apply_lut(thumbnail, triplets.simulator.casts[cast], out=thumbnail)
             triplets.flaws.spoil(rng, thumbnail, truth)
         pictures = torch.from_numpy(thumbnails.clip(0, 1)).movedim(-1, 1).contiguous()

@@ -1,17 +1,17 @@
 # The recipe of the shipped weights; model_card.md names their data. Fields left out have the defaults of --help.
 load_size: 320
-drawn_graphics: 4000
+drawn_graphics: 6000
 balance: true
 settle_whites: true
-cast_count: 6144
+cast_count: 4096
 everyday_share: 0.5
-warmth: 8
 uncast_share: 0.15
 
 encoder: voting
 thumbnail_size: 112
 num_luts: 24
 
+steadiness_weight: 0.5
 epochs: 60
 learning_rate: 0.003
 weight_decay: 0.1

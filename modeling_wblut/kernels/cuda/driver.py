@@ -1,4 +1,7 @@
-"""NVRTC and the CUDA driver through ctypes, so that users need neither a toolkit nor a C++ compiler."""
+"""NVRTC and the CUDA driver through ctypes, so that users need neither a toolkit nor a C++ compiler.
+
+NVIDIA's cuda-bindings would do the same, but PyTorch brings it only on Linux, and only in its newer versions.
+"""
 
 import ctypes
 import sys
@@ -19,7 +22,18 @@ def load_nvrtc(major: int) -> ctypes.CDLL:
     return ctypes.CDLL(name)
 
 
-def compile_cubin(nvrtc: ctypes.CDLL, source: bytes, architecture: str) -> bytes:
+def target_for(nvrtc: ctypes.CDLL, capability: int) -> str:
+    """A GPU's own architecture. If NVRTC lacks it, the nearest older virtual one, whose PTX the driver finishes."""
+    count = c_int()
+    nvrtc.nvrtcGetNumSupportedArchs(byref(count))
+    known = (c_int * count.value)()
+    nvrtc.nvrtcGetSupportedArchs(known)
+    nearest = max((one for one in known if one <= capability), default=capability)
+    return f"sm_{capability}" if nearest == capability else f"compute_{nearest}"
+
+
+def compile_source(nvrtc: ctypes.CDLL, source: bytes, architecture: str) -> bytes:
+    """A cubin for an `sm_` architecture, or PTX for a `compute_` one."""
     program, length = c_void_p(), c_size_t()
     nvrtc.nvrtcGetErrorString.restype = c_char_p
 
@@ -39,7 +53,7 @@ def compile_cubin(nvrtc: ctypes.CDLL, source: bytes, architecture: str) -> bytes
         if nvrtc.nvrtcCompileProgram(program, len(options), options):
             log = " ".join(fetch("ProgramLog").rstrip(b"\0").decode(errors="replace").split())
             raise RuntimeError(f"NVRTC could not compile for {architecture}: {log}")
-        return fetch("CUBIN")
+        return fetch("CUBIN" if architecture.startswith("sm_") else "PTX")
     finally:
         nvrtc.nvrtcDestroyProgram(byref(program))
 
@@ -49,17 +63,17 @@ def load_driver() -> ctypes.CDLL:
 
 
 class Module:
-    """A cubin in a device's primary context, which is the one that PyTorch uses."""
+    """A cubin or PTX in a device's primary context, which is the one that PyTorch uses."""
 
-    def __init__(self, driver: ctypes.CDLL, device_index: int, cubin: bytes, names: list[str]) -> None:
-        self._driver, self._context, self._cubin = driver, c_void_p(), cubin
+    def __init__(self, driver: ctypes.CDLL, device_index: int, code: bytes, names: list[str]) -> None:
+        self._driver, self._context, self._code = driver, c_void_p(), code
         self._functions = {name: c_void_p() for name in names}
         device, module = c_int(), c_void_p()
         self._call("cuInit", 0)
         self._call("cuDeviceGet", byref(device), device_index)
         self._call("cuDevicePrimaryCtxRetain", byref(self._context), device)
         with self._current():
-            self._call("cuModuleLoadData", byref(module), cubin)
+            self._call("cuModuleLoadData", byref(module), code)
             for name, function in self._functions.items():  # now, since loading one may synchronise
                 self._call("cuModuleGetFunction", byref(function), module, name.encode())
 

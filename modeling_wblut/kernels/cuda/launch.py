@@ -11,7 +11,7 @@ from torch import Tensor
 from modeling_wblut.kernels.cache import cached
 from modeling_wblut.kernels.view import View, join_rows
 
-from .driver import Module, compile_cubin, load_driver, load_nvrtc
+from .driver import Module, compile_source, load_driver, load_nvrtc, target_for
 
 SOURCE = Path(__file__).with_name("lookup.cu")
 TYPES = {getattr(torch, name): name for name in ("uint8", "uint16", "float16", "bfloat16", "float32")}
@@ -95,18 +95,20 @@ class Kernels:
         )
 
 
-def cubin_for(architecture: str, cuda_version: str) -> bytes:
-    source, major = SOURCE.read_bytes(), int(cuda_version.split(".")[0])
-    return cached(
-        f"lookup-{architecture}", (source, cuda_version), lambda: compile_cubin(load_nvrtc(major), source, architecture)
-    )
+def code_for(capability: int, cuda_version: str) -> bytes:
+    """The compiled kernels for a compute capability, such as 90 for 9.0."""
+    source = SOURCE.read_bytes()
+
+    def compile_it() -> bytes:
+        nvrtc = load_nvrtc(int(cuda_version.split(".")[0]))
+        return compile_source(nvrtc, source, target_for(nvrtc, capability))
+
+    return cached(f"lookup-sm_{capability}", (source, cuda_version), compile_it)
 
 
 def build(device: torch.device) -> Kernels:
     if torch.version.cuda is None:
         raise RuntimeError("this PyTorch is not built for NVIDIA's CUDA")
     gpu = torch.cuda.get_device_properties(device)
-    module = Module(
-        load_driver(), device.index, cubin_for(f"sm_{gpu.major}{gpu.minor}", torch.version.cuda), KERNEL_NAMES
-    )
+    module = Module(load_driver(), device.index, code_for(10 * gpu.major + gpu.minor, torch.version.cuda), KERNEL_NAMES)
     return Kernels(module, gpu.multi_processor_count, lambda: torch.cuda.current_stream(device).cuda_stream)

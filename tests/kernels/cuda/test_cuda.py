@@ -12,7 +12,7 @@ import torch
 
 from modeling_wblut import apply_lut, operators
 from modeling_wblut.kernels.cuda import launch
-from modeling_wblut.kernels.cuda.driver import Module, compile_cubin, load_nvrtc
+from modeling_wblut.kernels.cuda.driver import Module, compile_source, load_nvrtc
 from modeling_wblut.lookup import describe_backend
 from modeling_wblut.operators import cuda
 from modeling_wblut.thumbnail import thumbnail_batch
@@ -154,8 +154,9 @@ def test_nvrtc_compiles_it_once_and_names_faults(tmp_path, monkeypatch):
     except OSError:
         pytest.skip("needs NVRTC")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert_has_kernels(launch.cubin_for("sm_90", version))
+    assert_has_kernels(launch.code_for(90, version))
+    assert b".target sm_90" in launch.code_for(99, version)  # a GPU that this NVRTC does not know gets PTX
     monkeypatch.setattr(launch, "load_nvrtc", None)
-    assert_has_kernels(launch.cubin_for("sm_90", version))
+    assert_has_kernels(launch.code_for(90, version))
     with pytest.raises(RuntimeError, match=r"could not compile for sm_1: .*architecture"):
-        compile_cubin(nvrtc, b"", "sm_1")
+        compile_source(nvrtc, b"", "sm_1")
