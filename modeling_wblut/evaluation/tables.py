@@ -35,8 +35,9 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 def _below(header: list[str], rows: Iterator[Row], columns: Sequence[str], table: Path) -> Iterator[Row]:
     places = [header.index(column) for column in columns]
     for line, cells in rows:
-        if any(cells[len(header) :]):  # a stray delimiter has moved them
-            raise WBLUTError(f"{table}, line {line}: {len(cells)} fields, but the header has {len(header)}")
         picked = [cells[place] if place < len(cells) else "" for place in places]
+        # A delimiter too many or too few may have moved other values into these columns.
+        if any(cells[len(header) :]) or (all(picked) and any(header[len(cells) :])):
+            raise WBLUTError(f"{table}, line {line}: {len(cells)} fields, but the header has {len(header)}")
         if [cell.lower() for cell in picked] != list(columns):  # joined files repeat the header
             yield line, picked

@@ -86,6 +86,7 @@ def test_labels_as_people_save_them(text):
         (HEADER + "a.png,warm,0.1,0.1,0.5,0.5", "line 2: a box is whole pixels"),
         (HEADER + "a.png,warm,0,0,1.000,5", "line 2: a box is whole pixels"),
         (HEADER + "a.png,warm,6,1,2,5", "left < right"),
+        (HEADER.strip() + ",people\na.png,warm,1,3,5,7", "line 2: 6 fields"),
         (HEADER + "a.png,kep,,,,", "kep needs a box"),
         (HEADER + "a.png,keep,2,1,6,5", "has no box"),
         (LABELS + "a.png,keep", "line 4: a.png is listed twice"),
