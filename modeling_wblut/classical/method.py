@@ -45,12 +45,13 @@ class ClassicalMethod:
         estimator, self._block = METHODS[name]
         self.abilities = Abilities(block=self._block)
         self._estimator = getattr(estimators, estimator)
-        if uses_statistics(name):
-            if not isinstance(statistics, Statistics):
-                statistics = Statistics.load(DEFAULT_STATISTICS if statistics is None else statistics)
-            self._estimator = partial(self._estimator, statistics=statistics)
-        elif statistics is not None:
+        if statistics is not None and not uses_statistics(name):
             raise ValueError(f"method {name} takes no statistics: {', '.join(filter(uses_statistics, METHODS))} do")
+        # Only the user's own: None stands for the default too.
+        self.statistics = Statistics.load(statistics) if isinstance(statistics, str | PathLike) else statistics
+        if uses_statistics(name):
+            used = self.statistics or Statistics.load(DEFAULT_STATISTICS)
+            self._estimator = partial(self._estimator, statistics=used)
 
     def correct(self, images: Images, **controls: Any) -> Images:
         """Correct images in memory. The arguments are those of `modeling_wblut.correct`."""

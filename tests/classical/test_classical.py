@@ -148,6 +148,8 @@ def test_fitted_statistics_know_what_gray_world_cannot(name, fitted):
 def test_statistics_survive_their_file_and_other_files_are_refused(fitted, tmp_path):
     fitted.save(path := tmp_path / "a.safetensors")
     assert all(np.array_equal(value, getattr(Statistics.load(path), name)) for name, value in vars(fitted).items())
+    assert np.array_equal(ClassicalMethod("cor", statistics=path).statistics.means, fitted.means)
+    assert ClassicalMethod("cor").statistics is ClassicalMethod("grw").statistics is None
     for change in {"extra": WHITE}, {"means": fitted.means[:1]}, {"covariances": 0 * fitted.covariances}:
         save_file(vars(fitted) | change, path)
         with pytest.raises(WBLUTError, match="not a file of statistics"):
