@@ -102,11 +102,11 @@ def _shipped_model() -> OnnxMethod:
 
 def load_checkpoint(model: str, device: str = "cpu") -> "WBLUTModel":
     """`from_pretrained`, with a one-line error for a name that a user has mistyped."""
+    from .modeling_wblut import WBLUTModel  # isort: skip (first, as it says so where torch is missing)
+
     import torch
     from safetensors import SafetensorError
     from transformers.utils import logging
-
-    from .modeling_wblut import WBLUTModel
 
     logging.disable_progress_bar()
     try:

@@ -71,7 +71,7 @@ def test_the_papers_recipe_has_its_parameter_count_and_trains(tmp_path):
 
 
 def test_the_default_recipe_has_the_shipped_shape():
-    recipe = parse_recipe(["--synthetic_photos", "4"])
+    recipe = parse_recipe(["--synthetic_photos", "4", "--backbone", ""])
     shipped = load_file(Path(DEFAULT_CHECKPOINT, "model.safetensors"))
     shipped = {name: p for name, p in shipped.items() if not name.startswith("light_mapper.")}  # train_local.py adds it
     built = build_model(recipe, Simulator(4, 0)).state_dict()
