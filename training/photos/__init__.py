@@ -1,0 +1,1 @@
+"""The shipped weights' training photos: where each is, and what it was marked as."""
