@@ -10,6 +10,7 @@ import numpy as np
 from .classical import METHODS
 from .errors import WBLUTError
 from .estimation import Abilities, Assessment, Method
+from .kernels.pool import map_ordered
 
 if TYPE_CHECKING:
     from .modeling_wblut import WBLUTModel
@@ -24,16 +25,20 @@ class OnnxMethod:
 
     def __init__(self, path: Path, light_map_path: Path | None = None) -> None:
         self._session, self._light_map_path = _open_session(path), light_map_path
-        self.abilities = Abilities(maps_light=light_map_path is not None and light_map_path.exists(), assesses=True)
+        maps_light = light_map_path is not None and light_map_path.exists()
+        self.abilities = Abilities(maps_light=maps_light, assesses=len(self._session.get_outputs()) > 1)
         self.thumbnail_size: int = self._session.get_inputs()[0].shape[-1]
 
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:
-        return self.assess(thumbnails).luts
+        return self._run_each(thumbnails)[0]
 
     def assess(self, thumbnails: np.ndarray) -> Assessment:
-        # One at a time: 8-bit products take their range from the whole batch, and a result must not depend on that.
-        answers = [_run(self._session, thumbnail[None]) for thumbnail in thumbnails]
-        return Assessment(*map(np.concatenate, zip(*answers, strict=True)))
+        return Assessment(*self._run_each(thumbnails))
+
+    def _run_each(self, thumbnails: np.ndarray) -> list[np.ndarray]:
+        """One at a time: 8-bit products take their range from the whole batch, and a result must not depend on that."""
+        answers = map_ordered(lambda thumbnail: _run(self._session, thumbnail[None]), thumbnails)
+        return list(map(np.concatenate, zip(*answers, strict=True)))
 
     def predict_light_maps(self, corrected: np.ndarray) -> list[np.ndarray]:
         return _run(self._light_map_session, corrected)
@@ -49,6 +54,7 @@ def _open_session(path: Path | None) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # the pool owns the threads
+    options.add_session_config_entry("session.x64quantprecision", "1")  # without VNNI, 8-bit sums would overflow
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
@@ -66,8 +72,8 @@ def load_method(
     """Load a method, to use for many pictures. Only a checkpoint or a `device` needs torch.
 
     Args:
-        method: None or "wblut" for the shipped model, a classical method's name such as "grw", or a checkpoint's
-            folder or Hub id. A method object comes back as it is.
+        method: None or "wblut" for the shipped model, a classical method's name such as "grw", a checkpoint's
+            folder or Hub id, or an exported .onnx file. A method object comes back as it is.
         device: run a model with PyTorch on this device, such as "cuda".
         correction: a classical method's formula: "diagonal" (the default), "diagonal-ycbcr" or "shift".
         statistics: for cor, gmap and nn, a file from `wblut fit`.
@@ -92,7 +98,24 @@ def load_method(
         raise ValueError("method wblut takes neither a correction nor statistics: name a classical one")
     if method is None or method == "wblut":
         return _shipped_model() if device is None else load_checkpoint(DEFAULT_CHECKPOINT, device)
+    if Path(method).suffix.lower() == ".onnx" and not Path(method).is_dir():
+        if device is not None:
+            raise ValueError("an ONNX file runs on the CPU: name a checkpoint's folder to use a device")
+        return _load_graph(Path(method))
     return load_checkpoint(os.fspath(method), device or "cpu")
+
+
+def _load_graph(path: Path) -> OnnxMethod:
+    if not path.is_file():
+        raise WBLUTError(f"model {path}: no such file")
+    try:
+        method = OnnxMethod(path)
+        luts = method.predict_luts(np.zeros((1, method.thumbnail_size, method.thumbnail_size, 3), np.float32))
+    except Exception as error:  # onnxruntime's errors share no class
+        raise WBLUTError(f"model {path} is not a graph from `wblut export`: {_first_line(error)}") from error
+    if luts.ndim != 5:
+        raise WBLUTError(f"model {path} is not a graph from `wblut export`: it gives no LUT")
+    return method
 
 
 @cache

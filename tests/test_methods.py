@@ -38,3 +38,17 @@ def test_onnxruntime_sends_no_telemetry(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     OnnxMethod(Path(DEFAULT_CHECKPOINT, "model.onnx"))
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+def test_an_exported_graph_is_a_method():
+    image = scene(WARM)
+    by_file = correct_images(image, load_method(Path(DEFAULT_CHECKPOINT, "model.onnx")), force=True)
+    np.testing.assert_array_equal(by_file, correct_images(image, load_method(), force=True))
+
+
+@pytest.mark.parametrize("name, cause", [("missing", "no such file"), ("text", "not a graph"), ("map", "no LUT")])
+def test_other_onnx_files_are_refused(tmp_path, name, cause):
+    (tmp_path / "text.onnx").write_text("no graph")
+    (tmp_path / "map.onnx").write_bytes(Path(DEFAULT_CHECKPOINT, "light_map.onnx").read_bytes())
+    with pytest.raises(WBLUTError, match=cause):
+        load_method(tmp_path / f"{name}.onnx")

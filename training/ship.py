@@ -1,28 +1,46 @@
 """Make a run's model the package's own: python -m training.ship RUN_FOLDER"""
 
 import argparse
+import json
 from pathlib import Path
 
-from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel
-from modeling_wblut.integrations.onnx import export_light_map, export_onnx
+from PIL import Image
+from safetensors.torch import save
+
+from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTImageProcessor, WBLUTModel
+from modeling_wblut.integrations.onnx import export_light_map
+from training.quantize import export_quantized
+
+_EXAMPLES = Path(__file__).parents[1] / "space" / "examples"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", help="a model without a light map gets the shipped one, which suits any weights")
     parser.add_argument("--boost", type=float, default=1.0, help="scale every correction, if they fall short")
+    parser.add_argument("--settings", type=json.loads, default={}, help='of the config: {"gate_logits": [0, 2]}')
     arguments = parser.parse_args()
-    model = WBLUTModel.from_pretrained(arguments.checkpoint)
+    model = WBLUTModel.from_pretrained(arguments.checkpoint, **arguments.settings)
     if arguments.boost != 1 and not model.bases.residual:
         parser.error("--boost needs a model with residual fusion")
     model.bases.tables.data *= arguments.boost
     if not model.abilities.maps_light:
         model.light_mapper = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT).light_mapper
         model.config.maps_light = True
-    graphs = {"model.onnx": export_onnx(model), "light_map.onnx": export_light_map(model)}
+    # Large tables are stored in half precision, which halves the wheel. They are loaded as float32.
+    stored = {
+        name: value.half() if value.numel() > 2048 else value.clone() for name, value in model.state_dict().items()
+    }
+    model.load_state_dict(stored)
+    examples = WBLUTImageProcessor(model.thumbnail_size)([Image.open(path) for path in sorted(_EXAMPLES.glob("*.jpg"))])
+    files = {
+        "model.onnx": export_quantized(model, examples.pixel_values),
+        "light_map.onnx": export_light_map(model),
+        "model.safetensors": save(stored, {"format": "pt"}),
+    }
     model.save_pretrained(DEFAULT_CHECKPOINT)
-    for name, graph in graphs.items():
-        Path(DEFAULT_CHECKPOINT, name).write_bytes(graph)
+    for name, data in files.items():
+        Path(DEFAULT_CHECKPOINT, name).write_bytes(data)
 
 
 if __name__ == "__main__":

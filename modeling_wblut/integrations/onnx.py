@@ -3,14 +3,11 @@
 import copy
 import logging
 import warnings
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from modeling_wblut.backbone import WIDTH
 from modeling_wblut.errors import MissingExtraError
 from modeling_wblut.modeling_wblut import WBLUTModel
 
@@ -34,28 +31,6 @@ class _ThumbnailToLightMap(_ThumbnailToLUT):
 def export_onnx(model: WBLUTModel) -> bytes:
     """An ONNX file. Input `thumbnail`: (batch, 3, S, S) sRGB in 0..1. The outputs are those of an `Assessment`."""
     return _export(_ThumbnailToLUT, model, ["lut", "forced_lut", "remarks"])
-
-
-def quantize(graph: bytes) -> bytes:
-    """The same graph with the backbone's matrix products in 8 bits: a third of the size, and under half the time.
-
-    Each product takes its range from the whole batch, so run one thumbnail at a time.
-    """
-    import onnx
-    from onnxruntime.quantization import quantize_dynamic
-
-    proto = onnx.load_from_string(graph)
-    del proto.graph.value_info[:]  # the quantiser infers shapes anew
-    large = {table.name for table in proto.graph.initializer if len(table.dims) == 2 and min(table.dims) >= WIDTH}
-    nodes = [node.name for node in proto.graph.node if node.op_type == "MatMul" and node.input[1] in large]
-    if not nodes:
-        return graph
-    with TemporaryDirectory() as folder:
-        # Weights of 7 bits: with 8, processors without VNNI overflow their 16-bit sums.
-        quantize_dynamic(
-            proto, path := Path(folder, "model.onnx"), per_channel=True, reduce_range=True, nodes_to_quantize=nodes
-        )
-        return path.read_bytes()
 
 
 def export_light_map(model: WBLUTModel) -> bytes:

@@ -1,0 +1,59 @@
+"""The package's ONNX graph, with the backbone's products in 8 bits: a third of the size, and under half the time."""
+
+import copy
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnx
+import torch
+from onnxruntime.quantization import quantize_dynamic
+from torch import Tensor, nn
+
+from modeling_wblut import WBLUTModel
+from modeling_wblut.backbone import WIDTH, Branch
+from modeling_wblut.integrations.onnx import export_onnx
+
+
+@torch.no_grad()
+def _even_out(model: WBLUTModel, thumbnails: Tensor) -> None:
+    """Move part of each channel's size from activations to weights (Xiao et al., 2023). The results stay the same.
+
+    A few channels are twenty times as large as the rest, which 8 bits would leave with a dozen levels.
+    """
+    branches = [module for module in model.modules() if isinstance(module, Branch)]
+    sizes: dict[nn.Module, Tensor] = {}
+    hooks = [
+        layer.register_forward_pre_hook(lambda layer, inputs: sizes.update({layer: inputs[0].abs().amax(1).mean(0)}))
+        for branch in branches
+        for layer in (branch.widen, branch.narrow)
+    ]
+    model.estimate(thumbnails)
+    for hook in hooks:
+        hook.remove()
+
+    def move(weight: Tensor, bias: Tensor, layer: nn.Linear) -> None:
+        factors = (sizes[layer] / layer.weight.abs().amax(0)).sqrt()
+        weight.movedim(0, -1).div_(factors)
+        bias.div_(factors)
+        layer.weight.mul_(factors)
+
+    for branch in branches:
+        move(branch.norm.weight, branch.norm.bias, branch.widen)
+        if branch.attends:  # attention is linear in the values, where GELU is not
+            move(branch.widen.weight[-WIDTH:], branch.widen.bias[-WIDTH:], branch.narrow)
+
+
+def export_quantized(model: WBLUTModel, thumbnails: Tensor) -> bytes:
+    """`export_onnx`, fitted to a few typical (B, 3, S, S) thumbnails. Run the result on one thumbnail at a time."""
+    model = copy.deepcopy(model).eval()
+    _even_out(model, thumbnails)
+    proto = onnx.load_from_string(export_onnx(model))
+    # The patches' own layer stays in float: its input is the colours.
+    tables = {table.name for table in proto.graph.initializer if table.dims and not any(n % WIDTH for n in table.dims)}
+    nodes = [node.name for node in proto.graph.node if node.op_type == "MatMul" and node.input[1] in tables]
+    if not nodes:
+        return proto.SerializeToString()
+    del proto.graph.value_info[:]  # the quantiser infers shapes anew
+    with TemporaryDirectory() as folder:
+        quantize_dynamic(proto, path := Path(folder, "model.onnx"), per_channel=True, nodes_to_quantize=nodes)
+        return path.read_bytes()
