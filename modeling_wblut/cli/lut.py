@@ -1,37 +1,38 @@
-"""Save a correction as a .cube file for an editor.
+"""Save corrections as .cube files for an editor.
 
-A video or several photos give one robust correction.
+A folder gets one LUT for each input, and for each shot of a clip. One file gets one robust correction of all inputs.
 """
 
 import argparse
 
 import modeling_wblut as wb
-from modeling_wblut.batch.text import counted_files
+from modeling_wblut.batch.text import counted, counted_files
 
 from . import options
 
-USAGE = "%(prog)s PATH... -o LOOK.cube [options]"
+USAGE = "%(prog)s PATH... -o (LOOK.cube | FOLDER/) [options]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_paths(parser)
-    options.add_output_file(parser, "LOOK.cube", "the LUT file")
-    parser.add_argument("--size", type=int, choices=(33, 65), default=33, help="nodes along each axis (default: 33)")
-    options.add_controls(parser, hidden="local").add_argument("--series", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="LOOK.cube, or a folder")
+    parser.add_argument("--overwrite", action="store_true", help="replace LUTs that exist")
+    parser.add_argument("--size", type=int, choices=(33, 65), help="nodes along each axis (default: 33; 65 for HDR)")
+    controls = options.add_controls(parser, hidden="local")
+    controls.add_argument("--series", action="store_true", help="one LUT for all of a clip, whatever its shots")
     options.add_method(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from .console import Console
+    from .console import Console, say
 
-    if arguments.local:
-        raise wb.UsageError(
-            "--local has no single LUT: a LUT gives a colour the same result everywhere, and mixed light needs "
-            "another in each part of the picture. Use `wblut correct --local`, or leave it out for one overall LUT"
-        )
-    output = options.output_file_from(arguments, ".cube")
     controls, method = options.controls_from(arguments), options.method_from(arguments)
+    how = {name: getattr(arguments, name) for name in ("series", "size", "overwrite")}
     with Console() as console:
-        finding = wb.estimate(arguments.paths, method, listener=console, **controls)
-    wb.write_lut(output, finding.lut, arguments.size)
-    return console.summarize(f"Wrote {output}, from {counted_files(console.done)}.")
+        files = wb.write_luts(arguments.paths, arguments.output, method, listener=console, **how, **controls)
+    for file in files:
+        remarks = ["for {:.2f} s to {:.2f} s".format(*file.times), str(file.finding.cast)] if file.times else []
+        if remarks := remarks + ([] if file.space == "sRGB" else [f"for {file.space} video"]):
+            say(f"{file.path}: {'; '.join(remarks)}")
+    written = files[0].path if len(files) == 1 else f"{counted(len(files), 'LUT')} into {arguments.output}"
+    return console.summarize(f"Wrote {written}, from {counted_files(console.done)}.")

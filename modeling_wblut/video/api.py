@@ -1,6 +1,6 @@
 """Videos from end to end: frames in memory, and files. Only the files need PyAV."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import islice
@@ -16,11 +16,14 @@ from modeling_wblut.estimation import Finding, Method, consensus, examine_one
 from modeling_wblut.images import Image, Images, as_batch, is_tensor
 from modeling_wblut.lookup import apply_lut
 from modeling_wblut.media.atomic import mode_of, open_atomic
+from modeling_wblut.media.spaces import SRGB
 from modeling_wblut.methods import MethodSource, load_method
 from modeling_wblut.thumbnail import ImageInMemory, Picture
 
 from .bars import without_bars
+from .cubes import SRGB_CODES, Codes
 from .encoding import Encoding
+from .shots import Stretch, find_stretches
 from .steady import FrameLuts, Move, SteadyLuts
 
 if TYPE_CHECKING:
@@ -119,6 +122,25 @@ def examine_video(path: Path, method: Method, controls: Controls) -> Finding:
     with _open_video(path) as clip:
         frames = islice(clip.sample(), 1 if controls.gray else None)
         return consensus([examine_one(method, without_bars(frame), controls) for frame in frames])
+
+
+def examine_shots(
+    path: Path, method: Method, controls: Controls, on_frame: Callable[[float, float], object]
+) -> list[Stretch]:
+    """A finding for each part of a clip that needs its own. Every frame is read, to find the cuts."""
+    with _open_video(path) as clip:
+
+        def timed() -> Iterator[tuple[Picture, float, float]]:
+            for frame in clip.frames():
+                on_frame(start := clip.seconds_to(frame), clip.duration)
+                yield frame, start, start + float(frame.decoded.duration * clip.time_base or 1 / clip.rate)
+
+        return find_stretches(timed(), clip.duration, method, controls)
+
+
+def space_of_video(path: Path) -> Codes:
+    with _open_video(path) as clip:
+        return SRGB_CODES if clip.display.space is SRGB else (clip.first.color_primaries, clip.first.color_trc)
 
 
 def write_video(

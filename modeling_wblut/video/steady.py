@@ -5,7 +5,6 @@ which a lamp or a passer-by leaves at zero, and which a dimmer or a fade moves a
 Distances are in 8-bit sRGB levels, and times in seconds.
 """
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import expm1
@@ -18,6 +17,7 @@ from modeling_wblut.luts import map_colors
 from modeling_wblut.thumbnail import Picture
 
 from .bars import lit_cells, without_bars
+from .cuts import CUT, CUT_RATIO, Cuts, cells_of, compare
 from .fade import Veil
 
 Move = Callable[[np.ndarray], np.ndarray]  # takes an sRGB LUT into the frames' colour space
@@ -29,10 +29,6 @@ _MEMORY = (2.5, 8)  # the target forgets an estimate over this
 _EASE = (0.3, 2)  # the LUT follows the target over this
 _DRIFT = 0.1  # the most that a frame's correction may move beyond the picture's own change
 
-_CELLS = 16
-_CUT = 6  # a smaller jump is never a cut, and a larger one only if it is
-_CUT_RATIO = 3  # this many times the last few frames' largest
-_USUAL_FRAMES = 3
 _FADING = 0.02  # under more white than this, nothing is estimated
 _FADE_STEP = 0.4  # a quicker fade is a cut
 
@@ -60,39 +56,38 @@ class SteadyLuts:
         self._method, self._controls, self._move = method, controls, move
         self._shot: _Shot | None = None
         self._shot_before: _Shot | None = None
-        self._jumps: deque[np.ndarray] = deque(maxlen=_USUAL_FRAMES)
+        self._cuts = Cuts()
         self._time = 0.0
 
     def __call__(self, frame: Picture, time: float) -> np.ndarray:
         shot = self._shot
         if shot and self._controls.gray:  # the spot is a place in the first frame only
             return shot.lut[1]
-        cells = frame.thumbnail(_CELLS).reshape(-1, 3) * 255
+        cells = cells_of(frame)
         seconds, self._time = abs(time - self._time), time
         if shot is None:
             shot = self._start(frame, cells)
         else:
-            shift, jump = _compare(shot.cells, cells)
+            shift, jump = compare(shot.cells, cells)
+            is_cut = self._cuts.is_cut(jump)
             veiled = shot.veil.amount
             shot.veil.update(cells, seconds)
             is_fading = _FADING / 2 < shot.veil.amount - veiled < _FADE_STEP
-            if not is_fading and (other := self._other_shot(frame, cells, jump)):
+            if not is_fading and (other := self._other_shot(frame, cells, jump, is_cut)):
                 self._shot_before, shot = shot, other
                 shot.veil = Veil(cells)
             elif shot.veil.amount < _FADING:
                 self._follow(shot, frame, cells, seconds, shift)
-            self._jumps.append(jump)
         self._shot, shot.cells = shot, cells
         return shot.lut[1] if shot.veil.amount < _FADING else self._move(shot.veil.over(shot.lut[0]))
 
-    def _other_shot(self, frame: Picture, cells: np.ndarray, jump: np.ndarray) -> _Shot | None:
+    def _other_shot(self, frame: Picture, cells: np.ndarray, jump: np.ndarray, is_cut: bool) -> _Shot | None:
         """The shot that this frame cuts to, if any. After a flash it is the old one, with the correction it had."""
-        if jump.max() < _CUT:
+        if jump.max() < CUT:
             return None
-        if (back := self._shot_before) and _compare(back.cells, cells)[1].max() < min(_CUT, jump.max()) / _CUT_RATIO:
+        if (back := self._shot_before) and compare(back.cells, cells)[1].max() < min(CUT, jump.max()) / CUT_RATIO:
             return back
-        usual = np.max(self._jumps, axis=0) if self._jumps else 0
-        return self._start(frame, cells) if ((jump >= _CUT) & (jump > _CUT_RATIO * usual)).any() else None
+        return self._start(frame, cells) if is_cut else None
 
     def _start(self, frame: Picture, cells: np.ndarray) -> _Shot:
         estimate = self._estimate(frame)
@@ -122,13 +117,3 @@ def _progress(seconds: float, levels: float, scale: tuple[float, float]) -> floa
 
 def _blend(old: list[np.ndarray], new: list[np.ndarray], share: float) -> list[np.ndarray]:
     return [start + np.float32(share) * (end - start) for start, end in zip(old, new, strict=True)]
-
-
-def _compare(before: np.ndarray, after: np.ndarray) -> tuple[float, np.ndarray]:
-    """How far the picture's colour as a whole has shifted, and two signs of a cut: change of content and of hue."""
-    is_lit = lit_cells(np.maximum(before, after))
-    before, after = before[is_lit], after[is_lit]
-    # Motion changes the cells but not their ranking, and a lamp the ranking but few cells. A cut changes both.
-    changes = np.stack([after - before, np.sort(after, axis=0) - np.sort(before, axis=0)])
-    shift = np.median(changes[0], axis=0)
-    return float(np.abs(shift).max()), np.array([np.median(np.abs(changes).max(2), axis=1).min(), np.ptp(shift)])
