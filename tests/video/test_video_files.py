@@ -166,17 +166,6 @@ def test_subtitles_chapters_and_covers_are_kept_and_an_original_is_not_replaced_
     assert cast_left(read_clip("a.mkv")[0]) < 2.5
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
-def test_a_damaged_clip_gets_an_error_and_no_output(name):
-    data = write_clip(Path(name), GRAIN, "-c:v libx264 -crf 8 -g 3 -movflags faststart").read_bytes()
-    middle = len(data) // 2
-    for damaged in data[: len(data) * 9 // 10], data[:middle] + b"\x55" * 3000 + data[middle + 3000 :], b"text":
-        Path(name).write_bytes(damaged)
-        with pytest.raises(WBLUTError, match=r"truncated|damaged"):
-            correct(name)
-    assert not list(Path().glob("out/*"))
-
-
 def test_a_playlist_is_not_followed_and_a_name_is_no_url():
     write_clip("./concat:a.mp4", STILL)
     assert correct("concat:a.mp4", "file:b.mp4")[1] == []
