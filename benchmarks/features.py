@@ -126,13 +126,13 @@ def space(inputs: Inputs) -> None:
 
 
 def training(inputs: Inputs) -> None:
-    from training.recipe import Recipe
-    from training.train import train
+    from modeling_wblut import TrainingRecipe, train
 
-    photos, run = inputs.copies(inputs.small_jpegs, _TRAINING_STEPS * Recipe.batch_size), inputs.folder("run")
+    photos, run = inputs.copies(inputs.small_jpegs, _TRAINING_STEPS * TrainingRecipe.batch_size), inputs.folder("run")
     with redirect_stdout(io.StringIO()):
-        train(Recipe((str(photos),), cast_count=256, epochs=2, checkpoint_steps=_TRAINING_STEPS, output_dir=str(run)))
+        fields = {"cast_count": 256, "epochs": 2, "checkpoint_steps": _TRAINING_STEPS, "mixed_precision": "no"}
+        train("small", photos=photos, output_dir=run, **fields)
     report = json.loads(next(run.glob("checkpoint-*/progress.json")).read_bytes())["history"][-1]  # warm by then
     step = report["batch_ms"] / 1e3
     cells = versus(step, "the same without making the batch", step * (1 - report["data_share"]))
-    print_table(["In float32", *VERSUS], [[f"a step of {Recipe.batch_size} triplets", *cells]])
+    print_table(["In float32", *VERSUS], [[f"a step of {TrainingRecipe.batch_size} triplets", *cells]])

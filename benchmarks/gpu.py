@@ -10,9 +10,9 @@ from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel, apply_lut
 from modeling_wblut.color import identity_lut
 from modeling_wblut.lookup import describe_backend
 from modeling_wblut.thumbnail import thumbnail_batch
-from training.losses import compute_losses
-from training.optimizer import build_optimizer, set_learning_rate
-from training.recipe import parse_recipe
+from modeling_wblut.training.losses import compute_losses
+from modeling_wblut.training.optimizer import build_optimizer, set_learning_rate
+from modeling_wblut.training.recipe_files import load_recipe
 
 from .grid_sample import forward_and_backward, grid_sample_lookup
 from .timing import print_table, race
@@ -49,7 +49,7 @@ def cases(height: int, width: int, device: str) -> Iterator[tuple[str, Callable[
 
 def training_step(triplets: int, device: str) -> Callable[[], object]:
     """One step of the default recipe from the shipped weights, on pictures that are on the device already."""
-    recipe = parse_recipe(["--synthetic_photos", "1"])
+    recipe = load_recipe("default", synthetic_photos=1)
     model = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT).to(device).train()
     model.light_mapper = None
     optimizer = build_optimizer(model, recipe)

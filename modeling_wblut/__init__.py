@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from .media.lut_files import read_lut, write_lut
     from .media.photo import Photo, open_photo
     from .methods import DEFAULT_CHECKPOINT, load_method
+    from .training.api import train
+    from .training.recipe import TrainingRecipe
     from .video.api import FrameCorrector, correct_video
     from .video.encoding import Encoding
 
@@ -59,6 +61,8 @@ _NAMES_BY_MODULE = {
     "media.lut_files": ["read_lut", "write_lut"],
     "media.photo": ["Photo", "open_photo"],
     "methods": ["DEFAULT_CHECKPOINT", "load_method"],
+    "training.api": ["train"],
+    "training.recipe": ["TrainingRecipe"],
     "video.api": ["FrameCorrector", "correct_video"],
     "video.encoding": ["Encoding"],
 }

@@ -3,21 +3,18 @@
 import numpy as np
 import pytest
 import torch
-from accelerate.state import AcceleratorState
 
-from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTModel, luts
+from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTModel, luts, train
 from modeling_wblut.color import identity_lut
 from modeling_wblut.correction import correct_images
 from modeling_wblut.evaluation.metrics import pixel_errors
 from modeling_wblut.light_map import LightMap
 from modeling_wblut.luts import LocalGrade, shift_of
 from modeling_wblut.methods import load_method
+from modeling_wblut.training.light import relight
+from modeling_wblut.training.rooms import draw_rooms
+from modeling_wblut.training.two_lights import draw_shares, light_twice
 from tests.support.mixed_light import photo_under_two_lights
-from training.recipe import CONFIGS, parse_recipe
-from training.rooms import draw_rooms
-from training.train import train
-from training.train_local import relight, train_local
-from training.two_lights import draw_shares, light_twice
 
 
 def test_training_s_formula_is_what_the_ladder_does(monkeypatch):
@@ -48,19 +45,18 @@ def test_rooms_are_gray_where_their_photo_is_and_both_lights_reach_them():
 
 
 def test_training_adds_a_map_and_each_training_leaves_the_other_s_weights(tmp_path):
-    def run(function, source, target):
-        words = f"--synthetic_photos 24 --cast_count 16 --batch_size 8 --epochs 1 --config {CONFIGS / 'smoke.yaml'}"
-        function(parse_recipe([*words.split(maxsplit=9), f"--init_from={source}", f"--output_dir={target}"]))
-        AcceleratorState._reset_state(reset_partial_state=True)
+    def run(part, source, target):
+        fields = {"synthetic_photos": 24, "cast_count": 16, "epochs": 1}
+        train("smoke", part=part, init_from=source, output_dir=target, **fields)
         return WBLUTModel.from_pretrained(target).state_dict()
 
     plain = WBLUTModel(WBLUTConfig(encoder="histogram"))
     plain.save_pretrained(tmp_path / "plain")
     with pytest.raises(ValueError, match="trained without"):
         plain.correct(np.zeros((4, 4, 3)), local=True)
-    mapped = run(train_local, tmp_path / "plain", tmp_path / "mapped")
+    mapped = run("light_map", tmp_path / "plain", tmp_path / "mapped")
     assert all(torch.equal(value, mapped[name]) for name, value in plain.state_dict().items())
-    tuned = run(train, tmp_path / "mapped", tmp_path / "tuned")
+    tuned = run("model", tmp_path / "mapped", tmp_path / "tuned")
     added = mapped.keys() - plain.state_dict().keys()
     assert added and all(torch.equal(mapped[name], tuned[name]) for name in added)
 

@@ -1,1 +1,1 @@
-"""Training for wblut: data sets, triplets, the camera simulator and the losses."""
+"""Scripts around `modeling_wblut.training`, for work from a clone."""

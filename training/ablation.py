@@ -1,16 +1,18 @@
-"""The paper's Table 2: five variants of one recipe at one budget. Takes the arguments of train.py.
+"""The paper's Table 2: five variants of one recipe at one budget. Takes the arguments of `wblut train`.
 
-python -m training.ablation --config training/configs/ablation.yaml --photos FOLDER
+python -m training.ablation --photos FOLDER
 """
 
+import argparse
 import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from modeling_wblut.cli.train import add_arguments, fields_from
 from modeling_wblut.errors import WBLUTError
-from training.recipe import parse_recipe
-from training.train import train
+from modeling_wblut.training.loop import run
+from modeling_wblut.training.recipe_files import load_recipe
 
 _NO_TRIPLETS = {"triplet_weight": 0.0, "late_triplet_weight": 0.0}
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -23,10 +25,13 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    add_arguments(parser)
+    arguments = parser.parse_args()
     try:
-        recipe = parse_recipe(sys.argv[1:])
+        recipe = load_recipe(arguments.config or "ablation", **fields_from(arguments))
         results = {
-            name: train(replace(recipe, output_dir=str(Path(recipe.output_dir, name)), **changes))
+            name: run(replace(recipe, output_dir=str(Path(recipe.output_dir, name)), **changes))
             for name, changes in VARIANTS.items()
         }
     except WBLUTError as error:

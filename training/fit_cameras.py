@@ -13,7 +13,7 @@ import colour
 import numpy as np
 
 from modeling_wblut.color import D65_XYZ, XYZ_TO_SRGB
-from training.camera import CAMERA_TABLE
+from modeling_wblut.simulation.camera import CAMERA_TABLE
 
 WAVELENGTHS = np.arange(380, 781, 4)
 MIREDS = [70, 110, 154, 190, 240, 290, 350, 420, 500]

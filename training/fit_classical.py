@@ -15,7 +15,7 @@ from modeling_wblut.classical.statistics import DEFAULT_STATISTICS
 from modeling_wblut.evaluation.pairs import find_photos
 from modeling_wblut.lookup import apply_lut
 from modeling_wblut.media.photo import open_photo
-from training.simulator import Simulator
+from modeling_wblut.simulation.simulator import Simulator
 
 UNCAST_SHARE = 1 / 8
 SAMPLE_COUNT = 16384  # with a few thousand, the rare strong casts have too few pictures each

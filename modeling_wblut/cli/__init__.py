@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import modeling_wblut as wb
 from modeling_wblut.batch.text import printable
 
-from . import apply, correct, estimate, evaluate, export, fit, info, lut
+from . import apply, correct, estimate, evaluate, export, fit, info, lut, train
 
 COMMANDS = {
     "correct": correct,
@@ -22,6 +22,7 @@ COMMANDS = {
     "apply": apply,
     "evaluate": evaluate,
     "fit": fit,
+    "train": train,
     "export": export,
     "info": info,
 }

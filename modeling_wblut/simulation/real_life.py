@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from modeling_wblut.color import LUMA, identity_lut
-from training.camera import LUT_SIZE, Mistake, ToneCurve, draw_camera, keep_highlights
+
+from .camera import LUT_SIZE, Mistake, ToneCurve, draw_camera, keep_highlights
 
 _OTHER_LIGHT_SHARE = 0.4
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from modeling_wblut.color import LUMA, identity_lut, linear_to_srgb, srgb_to_linear, transform
-from training.camera import COMMON_SHARE, LUT_SIZE, ToneCurve, draw_cast, draw_twist, keep_highlights
-from training.real_life import draw_everyday_cast
+
+from .camera import COMMON_SHARE, LUT_SIZE, ToneCurve, draw_cast, draw_twist, keep_highlights
+from .real_life import draw_everyday_cast
 
 _LOG_GAINS_PER_MIRED = np.array([0.0037, -0.0005, -0.0058])  # of daylight in linear sRGB, at equal luminance
 _LOG_GAINS_PER_TINT = np.array([0.0022, -0.001, 0.0034])

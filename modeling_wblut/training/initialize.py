@@ -2,27 +2,32 @@
 
 from dataclasses import asdict
 from inspect import signature
+from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 from torch.nn import functional as F
 from transformers.utils import cached_file
 
-from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTModel
 from modeling_wblut.backbone import Backbone
+from modeling_wblut.configuration_wblut import WBLUTConfig
 from modeling_wblut.encoders import VotingEncoder
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.methods import load_checkpoint
-from training.recipe import Recipe
-from training.simulator import Simulator
+from modeling_wblut.methods import DEFAULT_CHECKPOINT, load_checkpoint
+from modeling_wblut.modeling_wblut import WBLUTModel
+from modeling_wblut.simulation.simulator import Simulator
+
+from .recipe import TrainingRecipe
 
 
 def load_model(name: str) -> WBLUTModel:
     return load_checkpoint(DEFAULT_CHECKPOINT if name == "default" else name)
 
 
-def build_model(recipe: Recipe, simulator: Simulator) -> WBLUTModel:
-    model = load_model(recipe.init_from) if recipe.init_from else _new_model(recipe, simulator)
+def build_model(recipe: TrainingRecipe, simulator: Simulator, resumes: bool = False) -> WBLUTModel:
+    """A run that resumes starts from its own best model, as `init_from` may have changed since, or be gone."""
+    source = str(Path(recipe.output_dir).absolute()) if resumes else recipe.init_from
+    model = load_model(source) if source else _new_model(recipe, simulator)
     if model.light_mapper is not None:  # it has a training of its own, and suits any global weights
         model.light_mapper.requires_grad_(False)
     if isinstance(model.encoder, VotingEncoder):
@@ -30,7 +35,7 @@ def build_model(recipe: Recipe, simulator: Simulator) -> WBLUTModel:
     return model
 
 
-def _new_model(recipe: Recipe, simulator: Simulator) -> WBLUTModel:
+def _new_model(recipe: TrainingRecipe, simulator: Simulator) -> WBLUTModel:
     shape = {name: value for name, value in asdict(recipe).items() if name in signature(WBLUTConfig).parameters}
     try:
         model = WBLUTModel(WBLUTConfig(**shape))

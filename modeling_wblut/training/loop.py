@@ -1,94 +1,122 @@
-"""Train a wblut model: accelerate launch training/train.py --help"""
+"""The one training loop, with its validation, its checkpoints and its resuming."""
 
 import math
-import sys
 import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import Protocol
 
-# Run as a script, Python looks in training/ for modules; the package `training` is one level up.
-if not __package__:
-    sys.path[0] = str(Path(__file__).resolve().parents[1])
-
-import torch
-from accelerate import Accelerator, PartialState
-from accelerate.utils import send_to_device, set_seed
-from torch.utils.data import DataLoader
+import datasets
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
+from accelerate.utils import set_seed
+from filelock import FileLock
+from torch import Tensor, nn
 from transformers.utils import logging
 
 from modeling_wblut.errors import WBLUTError
-from training.checkpoints import resume, save_checkpoint, save_model
-from training.initialize import build_model
-from training.losses import compute_losses
-from training.optimizer import build_optimizer, set_learning_rate
-from training.pictures import Pictures
-from training.recipe import Recipe, parse_recipe
-from training.simulator import Simulator
-from training.triplets import Triplets, collate, unpack
-from training.validation import Validation
+from modeling_wblut.modeling_wblut import WBLUTModel
+from modeling_wblut.simulation.simulator import Simulator
+
+from .checkpoints import save_checkpoint, save_model
+from .initialize import build_model
+from .light import LightMapTask
+from .model_task import ModelTask
+from .optimizer import build_optimizer, set_learning_rate
+from .pictures import Pictures
+from .progress import VERSION, RunRecord, find_checkpoints, start_or_resume
+from .recipe import TrainingRecipe
+from .triplets import Triplets
 
 
-def batches(accelerator: Accelerator, triplets: Triplets, length: int, first: int) -> Iterator[dict]:
-    """This process's batches, in epochs of `length` triplets, from triplet `first` on. It makes only its own."""
-    recipe = triplets.recipe
-    loader = DataLoader(
-        triplets.dataset(length, recipe.epochs),
-        batch_size=recipe.batch_size,
-        sampler=range(first + accelerator.process_index, length * recipe.epochs, accelerator.num_processes),
-        collate_fn=collate,
-        num_workers=recipe.num_workers,
-        pin_memory=accelerator.device.type == "cuda",
-        generator=torch.Generator(),  # leaves the global generator as a checkpoint restored it
-    )
-    return (unpack(send_to_device(batch, accelerator.device, non_blocking=True)) for batch in loader)
+class Task(Protocol):
+    """What is trained, on what, and how it is judged."""
+
+    @property
+    def model(self) -> WBLUTModel:
+        """What the output folder gets."""
+
+    @property
+    def network(self) -> nn.Module:
+        """The part of it that learns."""
+
+    steps: int
+
+    def batches(self, step: int) -> Iterator[dict[str, Tensor]]:
+        """This process's batches after `step`, the same whether or not the run was broken there."""
+
+    def losses(self, network: nn.Module, batch: dict[str, Tensor], share_done: float) -> dict[str, Tensor]:
+        """The weighted terms of the loss, among them "pixel". `network` is as accelerate has wrapped it."""
+
+    def validate(self) -> dict[str, float]:
+        """Scores on the held-out scenes."""
+
+    def rank(self, scores: dict[str, float]) -> float:
+        """What the best model has least of."""
 
 
-def selection_score(scores: dict[str, float]) -> float:
-    """What "best on validation" minimises. Harm to correct photos counts, or a bolder model would always win."""
-    shares = {"cast": 1, "real": 1, "correct": 1 / 4, "intended": 1 / 8, "graphics": 1 / 8}
-    return sum(share * scores.get(f"{group}_delta_e", 0) for group, share in shares.items())
+_TASKS: dict[str, Callable[[WBLUTModel, Triplets, Accelerator], Task]] = {
+    "new": ModelTask,
+    "tune": ModelTask,
+    "light_map": LightMapTask,
+}
 
 
-def train(recipe: Recipe) -> dict[str, float]:
+def run(recipe: TrainingRecipe) -> dict[str, float]:
     """Train or resume a run, leave its best model in the output folder, and return that model's validation scores."""
     logging.disable_progress_bar()
     folder = Path(recipe.output_dir)
+    AcceleratorState._reset_state()  # or a second run in one process would have to keep the first one's precision
     accelerator = Accelerator(
         mixed_precision=None if recipe.mixed_precision == "auto" else recipe.mixed_precision,
         gradient_accumulation_steps=recipe.gradient_accumulation_steps,
         log_with=list(recipe.report_to) or None,
         project_dir=folder,
     )
-    with accelerator.main_process_first():
-        pictures = Pictures(recipe, accelerator.device)
-    simulator = Simulator(recipe.cast_count, recipe.seed, recipe.warmth, recipe.everyday_share)
-    set_seed(recipe.seed)
-    model = build_model(recipe, simulator).train()
-    set_seed(recipe.seed, device_specific=True)
-    triplets = Triplets(pictures, simulator, recipe, model.thumbnail_size)
-    validation = Validation(pictures, model.thumbnail_size)
-    wrapped, optimizer = accelerator.prepare(model, build_optimizer(model, recipe))
-    progress = resume(accelerator, recipe)
+    progress = start_or_resume(recipe, accelerator.num_processes)
+    checkpoints = find_checkpoints(folder)
+    accelerator.wait_for_everyone()  # all have read the folder before any writes to it
+    task = _prepare(recipe, accelerator, resumes=progress.step > 0)
+    network, optimizer = accelerator.prepare(task.network, build_optimizer(task.network, recipe))
     accelerator.init_trackers("wblut", {name: str(value) for name, value in asdict(recipe).items()})
 
-    step_size = recipe.batch_size * recipe.gradient_accumulation_steps * accelerator.num_processes
-    steps_per_epoch = math.ceil(len(pictures.training) / step_size)
-    steps = steps_per_epoch * recipe.epochs
-    accelerator.print(
-        f"{len(pictures.training)} anchors, {len(pictures.validation)} held out; step {progress.step} of {steps}"
-    )
-    totals: dict[str, torch.Tensor] = {}
+    def judge(measures: dict[str, float]) -> None:
+        task.network.eval()
+        report = {"step": progress.step, **task.validate(), **measures}
+        task.network.train()
+        accelerator.log(report, step=progress.step)
+        accelerator.print("  ".join(f"{name} {round(value, 3)}" for name, value in report.items()), flush=True)
+        if not math.isfinite(report.get("pixel_loss", 0)):
+            raise WBLUTError("the loss is no longer finite: lower --learning_rate, in a new --output_dir")
+        progress.history.append(report)
+        if accelerator.is_main_process and min(progress.history, key=task.rank) is report:
+            save_model(task.model, folder, report)
+
+    if not checkpoints:
+        save_checkpoint(accelerator, folder, progress)
+    if progress.step:
+        if progress.version < VERSION:  # its scores were taken on other casts
+            task.network.eval()
+            progress.history = [min(progress.history, key=task.rank) | task.validate()]
+        accelerator.load_state(str(checkpoints[-1]))
+    accelerator.print(f"step {progress.step} of {task.steps}", flush=True)
+    if not progress.step and recipe.purpose == "tune":
+        judge({})
+
+    task.network.train()
+    totals: dict[str, Tensor] = {}
     count, data_seconds = 0, 0.0
     started = waiting_since = time.perf_counter()
-    for batch in batches(accelerator, triplets, steps_per_epoch * step_size, progress.step * step_size):
+    for batch in task.batches(progress.step):
         data_seconds += time.perf_counter() - waiting_since
-        share_done = (progress.step + 0.5) / steps
-        with accelerator.accumulate(wrapped):
-            losses = compute_losses(wrapped, batch, recipe, share_done)
+        share_done = (progress.step + 0.5) / task.steps
+        with accelerator.accumulate(network):
+            losses = task.losses(network, batch, share_done)
             accelerator.backward(sum(losses.values()))
             if accelerator.sync_gradients and recipe.max_gradient_norm:
-                accelerator.clip_grad_norm_(wrapped.parameters(), recipe.max_gradient_norm)
+                accelerator.clip_grad_norm_(network.parameters(), recipe.max_gradient_norm)
             set_learning_rate(optimizer, recipe, share_done)
             optimizer.step()
             optimizer.zero_grad()
@@ -96,34 +124,39 @@ def train(recipe: Recipe) -> dict[str, float]:
         count += 1
         progress.step += accelerator.sync_gradients
 
-        if accelerator.sync_gradients and (progress.step % recipe.checkpoint_steps == 0 or progress.step == steps):
+        if accelerator.sync_gradients and (progress.step % recipe.checkpoint_steps == 0 or progress.step == task.steps):
             seconds = time.perf_counter() - started
-            report = {"step": progress.step, **validation.score(model.eval())}
-            report |= {f"{name}_loss": total.item() / count for name, total in totals.items()}
-            report |= {"batch_ms": 1000 * seconds / count, "data_share": data_seconds / seconds}
-            accelerator.log(report, step=progress.step)
-            accelerator.print("  ".join(f"{name} {round(value, 3)}" for name, value in report.items()), flush=True)
-            if not math.isfinite(report["pixel_loss"]):
-                raise WBLUTError("the loss is no longer finite: lower --learning_rate, in a new --output_dir")
-            progress.history.append(report)
-            if accelerator.is_main_process and min(progress.history, key=selection_score) is report:
-                save_model(model, folder, report)
+            measures = {f"{name}_loss": total.item() / count for name, total in totals.items()}
+            judge(measures | {"batch_ms": 1000 * seconds / count, "data_share": data_seconds / seconds})
             save_checkpoint(accelerator, folder, progress)
-            model.train()
             totals, count, data_seconds, started = {}, 0, 0.0, time.perf_counter()
         waiting_since = time.perf_counter()
+    best = min(progress.history, key=task.rank)
+    accelerator.print(_summary(progress, best, folder))
     accelerator.end_training()
-    return min(progress.history, key=selection_score)
+    return best
 
 
-def main() -> None:
-    try:
-        recipe = parse_recipe(sys.argv[1:])
-        best = train(recipe)
-    except WBLUTError as error:
-        sys.exit(f"train.py: {error}")
-    PartialState().print(f"The best model, from step {best['step']}, is in {recipe.output_dir}")
+def _prepare(recipe: TrainingRecipe, accelerator: Accelerator, resumes: bool) -> Task:
+    simulator = Simulator(recipe.cast_count, recipe.seed, recipe.warmth, recipe.everyday_share)
+    # One process fills the caches while the others wait. Unlike a barrier, a lock has no time limit.
+    key = zlib.crc32(bytes(Path(recipe.output_dir).absolute()))
+    with FileLock(Path(datasets.config.HF_DATASETS_CACHE, f"wblut-{key:08x}.lock")):
+        set_seed(recipe.seed)
+        model = build_model(recipe, simulator, resumes)
+        pictures = Pictures(recipe, accelerator.device)
+    accelerator.print(f"{len(pictures.training)} anchors, {len(pictures.validation)} held out")
+    if pictures.unmasked_charts:
+        accelerator.print(f"{pictures.unmasked_charts} pairs have no mask file, so any colour chart in them shows")
+    set_seed(recipe.seed, device_specific=True)
+    return _TASKS[recipe.purpose](model, Triplets(pictures, simulator, recipe, model.thumbnail_size), accelerator)
 
 
-if __name__ == "__main__":
-    main()
+def _summary(progress: RunRecord, best: dict[str, float], folder: Path) -> str:
+    if not best["step"]:
+        return f"No step did better on the held-out scenes than the start, so {folder} holds the model unchanged"
+    first = progress.history[0]
+    scores = [] if first["step"] else [name for name in first if name != "step"]
+    table = [f"{name:20}{first[name]:8.2f}{best[name]:8.2f}" for name in scores]
+    heading = [f"{'held out':20}{'before':>8}{'after':>8}"] if table else []
+    return "\n".join([*heading, *table, f"The best model, from step {best['step']}, is in {folder}"])

@@ -8,7 +8,8 @@ from modeling_wblut.borders import trim_border
 from modeling_wblut.color import srgb_to_lab
 from modeling_wblut.evaluation.metrics import MASK_LEVEL
 from modeling_wblut.histogram import halve, log_chroma
-from training.recipe import Recipe
+
+from .recipe import TrainingRecipe
 
 GATE_WEIGHT = 2.0
 _INTENT_WEIGHT, _DOUBT_WEIGHT = 5.0, 0.2
@@ -121,7 +122,9 @@ def steadiness_loss(output: dict[str, Tensor], count: int) -> Tensor:
     return torch.stack([scale * F.l1_loss(whole, crop) for whole, crop, scale in pairs]).sum()
 
 
-def compute_losses(model: nn.Module, batch: dict[str, Tensor], recipe: Recipe, progress: float) -> dict[str, Tensor]:
+def compute_losses(
+    model: nn.Module, batch: dict[str, Tensor], recipe: TrainingRecipe, progress: float
+) -> dict[str, Tensor]:
     """Each term of Eq. 5 with its weight, for a batch from `unpack`. `progress` runs from 0 to 1 over training."""
     thumbnails, truths = batch["thumbnails"], batch["truths"]
     triplet_weight = recipe.triplet_weight if progress < 0.5 else recipe.late_triplet_weight

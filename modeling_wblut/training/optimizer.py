@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from training.recipe import Recipe
+from .recipe import TrainingRecipe
 
 _WARMUP_SHARE = 0.03
 _MOMENTUM = 0.9
@@ -40,7 +40,7 @@ class Muon(torch.optim.AdamW):
         super().step()
 
 
-def build_optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+def build_optimizer(model: nn.Module, recipe: TrainingRecipe) -> torch.optim.Optimizer:
     groups: dict[tuple[float, bool, bool], list[Tensor]] = {}
     for name, parameter in model.named_parameters():
         if not parameter.requires_grad:
@@ -57,7 +57,7 @@ def build_optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     )
 
 
-def set_learning_rate(optimizer: torch.optim.Optimizer, recipe: Recipe, progress: float) -> None:
+def set_learning_rate(optimizer: torch.optim.Optimizer, recipe: TrainingRecipe, progress: float) -> None:
     """`progress` runs from 0 to 1 over training."""
     factor = min(1, progress / _WARMUP_SHARE) * (1 + math.cos(math.pi * progress)) / 2
     for group in optimizer.param_groups:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from datasets import Dataset, Features, Value, concatenate_datasets
@@ -15,13 +15,15 @@ from datasets.fingerprint import Hasher
 from modeling_wblut.errors import WBLUTError, naming
 from modeling_wblut.evaluation.pairs import Pair, find_pairs, find_photos
 from modeling_wblut.media.photo import open_photo
-from training.graphics import draw_graphic
-from training.initialize import load_model
-from training.recipe import Recipe
-from training.truths import Teacher, settle_whites
+from modeling_wblut.simulation.graphics import draw_graphic
+
+from .initialize import load_model
+from .recipe import TrainingRecipe
+from .truths import Teacher, settle_whites
 
 # `input` is empty for a correct photo, whose casts the simulator makes. `scene` is a checksum of the truth, so that
 # copies of one scene under several names land on one side of the split. `rebalanced` is a better truth, made here.
+# Of the pairs that share a truth, only the first holds it.
 FEATURES = Features(
     scene=Value("int64"),
     height=Value("int32"),
@@ -32,6 +34,7 @@ FEATURES = Features(
 )
 LEFT_ALONE = {"intended": 0.03, "graphics": 0.045}  # kinds without a truth, and their share of a balanced draw
 _SMALL_FOLDER = 300
+_HELD_OUT_PAIRS = (32, 1000)  # the least and the most that are decoded, where there are so many
 
 
 def _row(truth: np.ndarray, cast: np.ndarray | None = None, scene: int | None = None) -> dict[str, Any]:
@@ -40,15 +43,16 @@ def _row(truth: np.ndarray, cast: np.ndarray | None = None, scene: int | None = 
     return {"scene": scene, "height": truth.shape[0], "width": truth.shape[1], **pixels}
 
 
-def _read(item: Path | Pair, load_size: int) -> dict[str, Any]:
-    with naming(path := item.truth if isinstance(item, Pair) else item):
-        truth = open_photo(path).preview(load_size)
-    if not isinstance(item, Pair):
-        return _row(truth)
-    with naming(item.input):
-        photo = open_photo(item.input)
-        cast, aligned = item.align(photo.preview(load_size), truth, photo.size)
-    return _row(aligned, cast, zlib.crc32(truth.tobytes()))
+def _read(path: Path, load_size: int) -> dict[str, Any]:
+    with naming(path):
+        return _row(open_photo(path).preview(load_size))
+
+
+def _read_pair(item: tuple[Pair, bool], load_size: int) -> dict[str, Any]:
+    pair, holds_truth = item
+    with naming(pair.input):
+        cast, truth = pair.read(load_size)
+    return _row(truth, cast, pair.scene) | ({} if holds_truth else {"truth": b""})
 
 
 def _draw(material: Path, load_size: int) -> dict[str, Any]:
@@ -62,17 +66,19 @@ def _decode(items: list[Any], make_row: Callable, load_size: int, versions: int)
     return (make_row(item, load_size) for item in items)
 
 
-def _workers(recipe: Recipe, count: int) -> int | None:
+def _workers(recipe: TrainingRecipe, count: int) -> int | None:
     return min(recipe.num_workers, count // 256) or None
 
 
-def _load(items: list[Any], make_row: Callable, recipe: Recipe) -> Dataset:
-    files = [path for item in items for path in ((item.input, item.truth) if isinstance(item, Pair) else (item,))]
+def _load(items: list[Any], make_row: Callable, recipe: TrainingRecipe) -> Dataset:
+    files = [
+        path for item in items for path in ((item[0].input, item[0].truth) if isinstance(item, tuple) else (item,))
+    ]
     versions = zlib.crc32(repr([(path.stat().st_mtime_ns, path.stat().st_size) for path in files]).encode())
     arguments = {"items": items, "make_row": make_row, "load_size": recipe.load_size, "versions": versions}
     workers = _workers(recipe, len(items))
     try:
-        return Dataset.from_generator(_decode, FEATURES, gen_kwargs=arguments, writer_batch_size=64, num_proc=workers)
+        return Dataset.from_generator(_decode, FEATURES, gen_kwargs=arguments, writer_batch_size=16, num_proc=workers)
     except DatasetGenerationError as error:
         raise error.__cause__ or error from None
 
@@ -107,35 +113,75 @@ def _weights(kinds: np.ndarray, folders: list[str]) -> np.ndarray:
     return weights
 
 
+class _Part(NamedTuple):
+    """One source's rows, the folder of each, and the row that holds each one's truth."""
+
+    kind: str
+    rows: Dataset
+    folders: list[str]
+    truth_rows: np.ndarray | None = None
+
+
+def _photo_parts(recipe: TrainingRecipe, device: Any, rebalanced_kinds: list[str]) -> Iterator[_Part]:
+    # Every source is listed before any is decoded, so that a mistake shows at once.
+    found: list[tuple[str, list[Path], Callable]] = [
+        (kind, find_photos(Path(source).resolve()), _read)
+        for kind in ("photos", "daylight", "neutral", "casts", *LEFT_ALONE)
+        if recipe.uses(kind)
+        for source in getattr(recipe, kind)
+    ]
+    material = [path for kind, paths, _ in found if kind == "photos" for path in paths]
+    if recipe.uses("drawn_graphics") and (count := min(recipe.drawn_graphics, len(material))):
+        found.append(("graphics", [material[n * len(material) // count] for n in range(count)], _draw))
+    teacher = Teacher(load_model(recipe.teacher).to(device)) if recipe.teacher else None
+    for kind, paths, make_row in found:
+        rows = _load(paths, make_row, recipe)
+        if teacher and kind in rebalanced_kinds:
+            rows = _rebalance(rows, partial(teacher.correct, has_cast=kind == "casts"), (teacher.checksum, kind))
+        if recipe.settle_whites and kind in rebalanced_kinds:
+            rows = _rebalance(rows, settle_whites, "settled", _workers(recipe, len(rows)))
+        yield _Part(kind, rows, [str(path.parent) for path in paths])
+    if recipe.synthetic_photos:
+        yield _Part("neutral", _synthetic(recipe.synthetic_photos), [""] * recipe.synthetic_photos)
+
+
+def _first_trained_scene(scenes: np.ndarray, validation_share: float) -> int:
+    """The lowest checksums are held out, so that a scene keeps its side when sources are added."""
+    scenes = np.unique(scenes)
+    if len(scenes) < 3:
+        raise WBLUTError(f"training needs at least 3 different scenes, and found {len(scenes)}")
+    return scenes[np.clip((scenes < validation_share * 2**32).sum(), 1, len(scenes) - 2)]
+
+
+def _pair_part(pairs: list[Pair], is_held_out: np.ndarray, recipe: TrainingRecipe) -> _Part:
+    """Decode only the pairs that are used."""
+    least, most = _HELD_OUT_PAIRS
+    scored = np.clip(round(recipe.max_pairs * recipe.validation_share), least, most) if recipe.max_pairs else most
+    trained = np.random.default_rng(recipe.seed).permutation(np.flatnonzero(~is_held_out))[: recipe.max_pairs or None]
+    held_out = np.random.default_rng(0).permutation(np.flatnonzero(is_held_out))[:scored]
+    chosen = [pairs[index] for index in np.union1d(trained, held_out)]
+    holders: dict[tuple, int] = {}
+    truth_rows = np.array([holders.setdefault((pair.truth, pair.chart), row) for row, pair in enumerate(chosen)])
+    rows = _load([(pair, row == truth_rows[row]) for row, pair in enumerate(chosen)], _read_pair, recipe)
+    return _Part("pairs", rows, [str(pair.input.parent) for pair in chosen], truth_rows)
+
+
 class Pictures:
     """All sources of a recipe. `training` and `validation` hold row numbers, and share no scene."""
 
-    def __init__(self, recipe: Recipe, device: Any = "cpu") -> None:
-        # Every source is listed before any is decoded, so that a mistake shows at once.
-        found: list[tuple[str, Any, Callable]] = [
-            (kind, find_pairs(source) if kind == "pairs" else find_photos(Path(source).resolve()), _read)
-            for kind in ("photos", "daylight", "neutral", "pairs", "casts", *LEFT_ALONE)
-            for source in getattr(recipe, kind)
-        ]
-        material = [path for kind, paths, _ in found if kind == "photos" for path in paths]
-        if count := min(recipe.drawn_graphics, len(material)):
-            found.append(("graphics", [material[n * len(material) // count] for n in range(count)], _draw))
-        teacher = Teacher(load_model(recipe.teacher).to(device)) if recipe.teacher else None
-        rebalanced_kinds = ["photos", "daylight", "casts"] if teacher or recipe.settle_whites else []
-        parts, folders = [], []
-        for kind, items, make_row in found:
-            part = _load(items, make_row, recipe)
-            if teacher and kind in rebalanced_kinds:
-                part = _rebalance(part, partial(teacher.correct, has_cast=kind == "casts"), (teacher.checksum, kind))
-            if recipe.settle_whites and kind in rebalanced_kinds:
-                part = _rebalance(part, settle_whites, "settled", _workers(recipe, len(part)))
-            parts.append((kind, part))
-            folders += [str((item.input if isinstance(item, Pair) else item).parent) for item in items]
-        if recipe.synthetic_photos:
-            parts.append(("neutral", _synthetic(recipe.synthetic_photos)))
-            folders += [""] * recipe.synthetic_photos
-        self.dataset = concatenate_datasets([part for _, part in parts])
-        self.kinds = np.concatenate([[kind] * len(part) for kind, part in parts])
+    def __init__(self, recipe: TrainingRecipe, device: Any = "cpu") -> None:
+        pairs = [pair for source in recipe.pairs for pair in find_pairs(source)]
+        self.unmasked_charts = sum(pair.may_show_chart for pair in pairs)
+        rebalanced_kinds = ["photos", "daylight", "casts"] if recipe.teacher or recipe.settle_whites else []
+        parts = list(_photo_parts(recipe, device, rebalanced_kinds))
+        pair_scenes = np.array([pair.scene for pair in pairs], np.int64)
+        scenes = np.concatenate([pair_scenes, *(part.rows.data["scene"].to_numpy() for part in parts)])
+        first_trained = _first_trained_scene(scenes, recipe.validation_share)
+        if pairs:  # they come first, so their rows keep their numbers
+            parts.insert(0, _pair_part(pairs, pair_scenes < first_trained, recipe))
+        self.dataset = concatenate_datasets([part.rows for part in parts])
+        self.kinds = np.concatenate([[part.kind] * len(part.rows) for part in parts])
+        folders = [folder for part in parts for folder in part.folders]
         self.weights = _weights(self.kinds, folders) if recipe.balance else None
 
         table = self.dataset.data
@@ -144,17 +190,12 @@ class Pictures:
         self.paired = self.kinds == "pairs"
         self.rebalanced = np.isin(self.kinds, rebalanced_kinds)
         self.left_alone = np.isin(self.kinds, list(LEFT_ALONE))
+        self._truth_rows = np.arange(len(self.kinds))
+        if pairs:
+            self._truth_rows[self.paired] = parts[0].truth_rows
 
-        scenes = np.unique(self.scenes)
-        if len(scenes) < 3:
-            raise WBLUTError(f"training needs at least 3 different scenes, and found {len(scenes)}")
-        # The lowest checksums are held out, so that a scene keeps its side when sources are added.
-        held_out = np.clip((scenes < recipe.validation_share * 2**32).sum(), 1, len(scenes) - 2)
-        is_held_out = self.scenes < scenes[held_out]
+        is_held_out = self.scenes < first_trained
         self.training, self.validation = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
-        if recipe.max_pairs:
-            pairs = np.random.default_rng(recipe.seed).permutation(self.training[self.paired[self.training]])
-            self.training = np.setdiff1d(self.training, pairs[recipe.max_pairs :])
         if len(np.unique(self.scenes[self.training[~self.left_alone[self.training]]])) < 2:
             raise WBLUTError("training needs at least 2 different scenes with a truth")
 
@@ -166,5 +207,6 @@ class Pictures:
 
     def read(self, row: int, column: str) -> Any:
         """A row's picture as a uint8 HWC view of the table, or None if it has none in that column."""
-        pixels = np.frombuffer(self.dataset.data[column][row].as_buffer(), np.uint8)
+        holder = self._truth_rows[row] if column == "truth" else row
+        pixels = np.frombuffer(self.dataset.data[column][holder].as_buffer(), np.uint8)
         return pixels.reshape(*self.shapes[row], 3) if pixels.size else None

@@ -8,13 +8,14 @@ import torch
 from datasets import Dataset
 
 from modeling_wblut.lookup import apply_lut
+from modeling_wblut.simulation.augment import Flaws, View, soften
+from modeling_wblut.simulation.real_life import add_other_light
+from modeling_wblut.simulation.simulator import Simulator
 from modeling_wblut.thumbnail import make_thumbnail
-from training.augment import Flaws, View, soften
-from training.pictures import LEFT_ALONE, Pictures
-from training.polynomial import transfer_cast
-from training.real_life import add_other_light
-from training.recipe import Recipe
-from training.simulator import Simulator
+
+from .pictures import LEFT_ALONE, Pictures
+from .polynomial import transfer_cast
+from .recipe import TrainingRecipe
 
 Sample = tuple[np.ndarray, np.ndarray]  # a thumbnail and its truth, which is black where there is none
 ROLES = {"anchor": "truth", "positive": "positive_truth", "negative": "negative_truth"}
@@ -25,7 +26,7 @@ _AS_SHOT_SHARE = 0.45  # of the anchors from photos with real casts; the rest ar
 class Triplets:
     """Makes triplets on demand. Each depends only on the seed and its place in the run, so a run can resume."""
 
-    def __init__(self, pictures: Pictures, simulator: Simulator, recipe: Recipe, size: int) -> None:
+    def __init__(self, pictures: Pictures, simulator: Simulator, recipe: TrainingRecipe, size: int) -> None:
         self.pictures, self.simulator, self.recipe, self.size = pictures, simulator, recipe, size
         self.flaws = Flaws(size)
         self.renderings: dict[int, list[int]] = defaultdict(list)

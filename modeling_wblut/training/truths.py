@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from modeling_wblut import WBLUTModel
+from modeling_wblut.modeling_wblut import WBLUTModel
 from modeling_wblut.thumbnail import make_thumbnail
 
 _REACH = (0.09, 0.07, 0.05, 0.05)  # in log chroma: how far from the last white a pixel may be, step by step

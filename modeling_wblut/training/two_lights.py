@@ -5,13 +5,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from modeling_wblut import apply_lut
 from modeling_wblut.color import linear_to_srgb, srgb_to_linear
 from modeling_wblut.histogram import extremes
+from modeling_wblut.lookup import apply_lut
 from modeling_wblut.luts import shift_light, shift_of
-from training.camera import LUT_SIZE, PRESET_KELVINS
-from training.rooms import draw_rooms, uniform
-from training.triplets import Triplets
+from modeling_wblut.simulation.camera import LUT_SIZE, PRESET_KELVINS
+
+from .rooms import draw_rooms, uniform
+from .triplets import Triplets
 
 _ONE_LIGHT_SHARE = 0.3
 _ROOM_SHARE = 0.4
@@ -78,13 +79,13 @@ class TwoLights:
     """Makes scenes from rooms, and from the correct pictures and the casts of `Triplets`."""
 
     def __init__(self, triplets: Triplets) -> None:
-        self.triplets, self.rng = triplets, np.random.default_rng(triplets.recipe.seed)
+        self.triplets = triplets
         casts = triplets.simulator.casts
         self.cast_mireds = shift_of(casts[:, *(LUT_SIZE // 2,) * 3])[:, 0]
 
-    def draw(self, rows: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
+    def draw(self, rng: np.random.Generator, rows: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
         """(B, 3, S, S) thumbnails, their truths, and which of them have two lights."""
-        triplets, rng, count = self.triplets, self.rng, len(rows)
+        triplets, count = self.triplets, len(rows)
         correct = np.stack([triplets.truth(rng, row) for row in rows]).clip(0, 1)
         photos = torch.from_numpy(correct).movedim(-1, 1).contiguous()
         clean = drain_faint_colours(photos)
@@ -97,14 +98,13 @@ class TwoLights:
         lit, warmths = light_twice(clean, shares, torch.cat([_uniform(count, 70, 280), tints], -1) * is_mixed)
         thumbnails, truths = (pictures.movedim(1, -1).contiguous().numpy() for pictures in (lit, clean))
         for row, thumbnail, truth, warmth in zip(rows, thumbnails, truths, warmths.tolist(), strict=True):
-            if (cast := self._cast_for(warmth) if warmth else triplets.draw_cast(rng, row)) >= 0:
+            if (cast := self._cast_for(rng, warmth) if warmth else triplets.draw_cast(rng, row)) >= 0:
                 apply_lut(thumbnail, triplets.simulator.casts[cast], out=thumbnail)
             triplets.flaws.spoil(rng, thumbnail, truth)
         pictures = torch.from_numpy(thumbnails.clip(0, 1)).movedim(-1, 1).contiguous()
         return pictures, torch.from_numpy(truths).movedim(-1, 1), is_mixed.flatten()
 
-    def _cast_for(self, warmth: float) -> int:
+    def _cast_for(self, rng: np.random.Generator, warmth: float) -> int:
         """What a camera makes of a mean light this much warmer than daylight: with a preset, or nearly right."""
-        rng = self.rng
         error = _DAYLIGHT + warmth - 1e6 / rng.choice(PRESET_KELVINS) if rng.random() < 0.7 else 0.2 * warmth
         return int(np.abs(self.cast_mireds - rng.normal(error, 25)).argmin())

@@ -7,9 +7,10 @@ import numpy as np
 from modeling_wblut.estimation import Method
 from modeling_wblut.evaluation.metrics import MASK_LEVEL, pixel_errors
 from modeling_wblut.lookup import apply_lut
+from modeling_wblut.simulation.camera import draw_cast
 from modeling_wblut.thumbnail import make_thumbnail
-from training.camera import draw_cast
-from training.pictures import Pictures
+
+from .pictures import Pictures
 
 _MAX_SCENES = 1000
 _SIDE = 16  # pixels scored along each side

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from training.graphics import draw_graphic
+from modeling_wblut.simulation.graphics import draw_graphic
 
 PHOTO = np.random.default_rng(0).integers(0, 256, (96, 128, 3), dtype=np.uint8)
 

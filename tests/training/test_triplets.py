@@ -12,12 +12,12 @@ from modeling_wblut import DEFAULT_CHECKPOINT, apply_lut
 from modeling_wblut.color import identity_lut
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.evaluation.metrics import pixel_errors
-from training import losses
-from training.pictures import Pictures
-from training.polynomial import transfer_cast
-from training.recipe import Recipe
-from training.simulator import Simulator, draw_style
-from training.triplets import Triplets, collate, unpack
+from modeling_wblut.simulation.simulator import Simulator, draw_style
+from modeling_wblut.training import losses
+from modeling_wblut.training.pictures import Pictures
+from modeling_wblut.training.polynomial import transfer_cast
+from modeling_wblut.training.recipe import TrainingRecipe
+from modeling_wblut.training.triplets import Triplets, collate, unpack
 
 GAINS = {"T": [0.7, 1.0, 1.2], "S": [1.2, 1.0, 0.7]}
 SIMULATOR = Simulator(64, seed=0)
@@ -35,7 +35,7 @@ def pair_recipe(tmp_path, monkeypatch):
             Image.fromarray((truth * gains).astype(np.uint8).repeat(2, 0).repeat(2, 1)).save(
                 tmp_path / f"set/{scene}_{name}.png"
             )
-    return Recipe(pairs=(str(tmp_path / "set"),), augment=False, validation_share=0.3)
+    return TrainingRecipe(pairs=(str(tmp_path / "set"),), augment=False, validation_share=0.3)
 
 
 def first_rows(recipe, count=16):
@@ -105,7 +105,7 @@ def test_a_teacher_rebalances_the_everyday_photos_that_get_a_cast(pair_recipe, t
 
 
 def test_simulated_triplets_are_repeatable_and_in_range():
-    recipe = Recipe(synthetic_photos=16)
+    recipe = TrainingRecipe(synthetic_photos=16)
     first, again, other = (unpack(collate(first_rows(replace(recipe, seed=seed)))) for seed in (0, 0, 1))
     assert first["thumbnails"].shape == first["truths"].shape == (48, 3, 64, 64)
     assert 0 <= first["thumbnails"].min() <= first["thumbnails"].max() <= 1

@@ -1,4 +1,4 @@
-# The paper's model and losses, shrunk to minutes on one core: python -m training.ablation --config THIS --photos FOLDER
+# The paper's model and losses, shrunk to minutes on one core: python -m training.ablation --config ablation --photos FOLDER
 encoder: paper
 thumbnail_size: 64
 num_luts: 3

@@ -1,5 +1,5 @@
 # The recipe of the WB LUTs paper, sections 3.2 to 4.1. Pass the Rendered WB Set1 folder:
-#   accelerate launch training/train.py --config training/configs/paper.yaml --pairs SET1
+#   wblut train --config paper --pairs SET1
 max_pairs: 12000
 load_size: 1024
 patch_size: 256
