@@ -119,7 +119,7 @@ class _Part(NamedTuple):
     kind: str
     rows: Dataset
     folders: list[str]
-    truth_rows: np.ndarray | None = None
+    truth_rows: tuple[int, ...] = ()
 
 
 def _photo_parts(recipe: TrainingRecipe, device: Any, rebalanced_kinds: list[str]) -> Iterator[_Part]:
@@ -161,7 +161,7 @@ def _pair_part(pairs: list[Pair], is_held_out: np.ndarray, recipe: TrainingRecip
     held_out = np.random.default_rng(0).permutation(np.flatnonzero(is_held_out))[:scored]
     chosen = [pairs[index] for index in np.union1d(trained, held_out)]
     holders: dict[tuple, int] = {}
-    truth_rows = np.array([holders.setdefault((pair.truth, pair.chart), row) for row, pair in enumerate(chosen)])
+    truth_rows = tuple(holders.setdefault((pair.truth, pair.chart), row) for row, pair in enumerate(chosen))
     rows = _load([(pair, row == truth_rows[row]) for row, pair in enumerate(chosen)], _read_pair, recipe)
     return _Part("pairs", rows, [str(pair.input.parent) for pair in chosen], truth_rows)
 
