@@ -7,7 +7,7 @@ import numpy as np
 
 from .controls import Controls
 from .estimation import Finding, Item, Method, check_controls, consensus, examine, series_sample, thumbnail_for
-from .images import Image, Images, from_pixels, is_tensor, to_pixels
+from .images import Image, Images, check_range, from_pixels, is_tensor, to_pixels
 from .lookup import apply_lut
 from .luts import Grade
 from .thumbnail import ImageInMemory
@@ -27,6 +27,8 @@ def correct_images(
     settings = Controls(**controls)
     check_controls(method, settings, shared=series or like is not None)
     items: list[Any] = list(images) if isinstance(images, list | tuple) else [images]
+    for item in items:
+        check_range(item)
     shared = None
     if like is not None:
         if series or len(_frames([like])) != 1:
@@ -54,6 +56,8 @@ def examine_images(images: Sequence[Image], method: Method, controls: Controls) 
     if not (frames := series_sample(_frames(images))):
         raise ValueError("got no images")
     check_controls(method, controls, shared=len(frames) > 1)
+    for frame in frames:
+        check_range(frame)
     return consensus(_examine_each(frames, method, controls))
 
 

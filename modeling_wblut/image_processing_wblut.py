@@ -8,7 +8,7 @@ import torch
 from transformers.image_processing_utils import BaseImageProcessor, BatchFeature
 from transformers.utils import ModelOutput
 
-from .images import Image, as_batch, is_tensor, peak_of, to_pixels
+from .images import Image, as_batch, check_range, is_tensor, peak_of, to_pixels
 from .lookup import apply_lut
 from .thumbnail import make_thumbnail
 
@@ -50,6 +50,8 @@ class WBLUTImageProcessor(BaseImageProcessor):
 
 def _frames(images: Any) -> list[Any]:
     items = images if isinstance(images, list | tuple) else [images]
+    for item in items:
+        check_range(item)
     return [frame for item in items for frame in (as_batch(item) if is_tensor(item) else [item])]
 
 

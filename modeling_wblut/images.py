@@ -20,6 +20,8 @@ _WHITES = {"uint8": 255, "uint16": 65535, "float16": 1, "bfloat16": 1, "float32"
 _KERNEL_TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "float32", "float64")))
 _DEEP_GRAY_MODES = ("I", "I;16", "I;16L", "I;16B", "I;16N", "F")
 _STRIP_PIXELS = 1 << 16
+# Resampling and noise overshoot a little, and a few highlights may go further.
+_LOWEST, _HIGHEST, _SHARE_BEYOND = -0.25, 1.5, 0.01
 
 
 def is_tensor(value: object) -> TypeGuard["Tensor"]:
@@ -40,6 +42,24 @@ def as_batch(tensor: Any) -> Any:
     if tensor.ndim not in (3, 4) or tensor.shape[-3] not in (3, 4):
         raise ValueError(f"a tensor must be (C, H, W) or (B, C, H, W) with 3 or 4 channels, not {tuple(tensor.shape)}")
     return tensor[None] if tensor.ndim == 3 else tensor
+
+
+def check_range(image: Any) -> None:
+    """Refuse a float array or tensor that is not in 0..1, judging by a sample of each picture's pixels."""
+    if is_tensor(image) and image.is_floating_point():
+        pictures = as_batch(image.detach()).permute(0, 2, 3, 1)
+    elif isinstance(image, np.ndarray) and image.dtype.kind == "f" and image.ndim == 3:
+        pictures = image[None]
+    else:
+        return
+    sample = pictures[:, :: pictures.shape[1] // 48 | 1, :: pictures.shape[2] // 48 | 1, :3]
+    for values in sample.float().cpu().numpy() if is_tensor(image) else sample:
+        values = values[np.isfinite(values)]
+        if np.count_nonzero((values < _LOWEST) | (values > _HIGHEST)) > _SHARE_BEYOND * values.size:
+            raise ValueError(
+                "a float image must be in 0..1, not 0..255 or normalised by mean and deviation, "
+                f"but this one spans {values.min():.3g} to {values.max():.3g}"
+            )
 
 
 def to_pixels(image: Any) -> np.ndarray:

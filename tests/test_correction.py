@@ -90,3 +90,19 @@ def test_like_takes_the_correction_and_the_gray_spot_from_the_reference():
 def test_wrong_controls_are_refused(controls):
     with pytest.raises(ValueError):
         correct_images(scene(), GrayWorld(), **controls)
+
+
+@pytest.mark.parametrize("scale, shift", [(255, 0), (40, 0), (1 / 0.225, -2), (2, -1)])
+def test_floats_outside_the_range_are_refused(scale, shift):
+    good = np.random.default_rng(0).random((90, 120, 3), np.float32)
+    bad = good * scale + shift
+    batch = torch.from_numpy(np.stack([good] * 150 + [bad])).permute(0, 3, 1, 2)
+    for images, options in (bad, {}), (batch, {}), ([bad], {"like": good}), (good, {"like": bad}):
+        with pytest.raises(ValueError, match=r"0\.\.1, not 0\.\.255"):
+            correct_images(images, GrayWorld(), **options)
+
+
+def test_slight_overshoot_and_a_few_highlights_are_fine():
+    image = np.random.default_rng(0).random((90, 120, 3), np.float32) * 1.3 - 0.15
+    image[:5, :5], image[-9:] = 8, np.inf
+    assert correct_images(image, GrayWorld()).shape == image.shape

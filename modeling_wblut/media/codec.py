@@ -1,7 +1,7 @@
 """What a photo format implements. To add one, subclass `Codec` in a module and list it in `photo._FORMATS`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import BinaryIO, ClassVar
 
@@ -15,8 +15,14 @@ from .recolor import Recolor, full_scale, strips
 from .spaces import ADOBE_RGB, SRGB, ColorSpace, from_cicp
 
 MAX_PIXELS = 500_000_000
+# Up to this size any file is decoded. Beyond, it needs a byte for so many pixels: photos have one for 2 to 50.
+_FREE_PIXELS, _PIXELS_PER_BYTE = 40_000_000, 250
+_FRAMES_ALLOWANCE = 10  # Frames and pages are worked on in turn, so together they cost time but no more memory.
 MIN_PSNR = 41.0  # dB. Decoders upsample chroma differently, so this leaves a margin over the promised 40.
 MOTION_NOTE = "the motion video is kept as it was, with its old colours"
+CREDENTIALS = "valid Content Credentials"  # They sign the pixels, so no correction can keep them true.
+
+Holding = tuple[str, Hashable]  # A part's name for the user, and a value that a correction leaves as it is.
 
 
 class RawFileError(WBLUTError):
@@ -100,6 +106,21 @@ class Codec(ABC):
     def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
         """The file with every picture in it corrected. `pixels` came from `decode` and may be overwritten."""
 
+    @abstractmethod
+    def holdings(self) -> Iterable[Holding]:
+        """Every part of the file, known or not, that `rewrite` should keep. See `holdings.losses`."""
+
+    def claims(self) -> list[int]:
+        """The pixels of each frame, page or tile that would be decoded, by their own headers."""
+        return [self.width * self.height]
+
+    def verify(self) -> None:  # noqa: B027
+        """Look for damage that `decode` does not take the time to find."""
+
+    def decode_reduced(self, height: int, width: int) -> np.ndarray | None:
+        """As `decode`, at this size or more, if that is quicker."""
+        return None
+
     def block_means(self, block: int) -> np.ndarray | None:
         """`thumbnail.block_means` of the main picture, if the file gives them without `decode`."""
         return None
@@ -125,6 +146,14 @@ def check_size(width: int, height: int) -> None:
         raise WBLUTError(f"its header gives a size of {width}×{height}")
     if width * height > MAX_PIXELS:
         raise WBLUTError(f"{width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def check_claims(pixel_counts: list[int], file_size: int) -> None:
+    """Refuse a tiny file that would take gigabytes or minutes to decode."""
+    allowed = _FREE_PIXELS + _PIXELS_PER_BYTE * file_size
+    if max(pixel_counts) > allowed or sum(pixel_counts) > _FRAMES_ALLOWANCE * allowed:
+        claim = f"{sum(pixel_counts) // 10**6:,} megapixels in {file_size:,} bytes"
+        raise WBLUTError(f"it claims {claim}, too few for a photo of that size: it is truncated, damaged or blank")
 
 
 def as_rgb(pixels: np.ndarray) -> np.ndarray:

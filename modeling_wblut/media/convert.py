@@ -22,7 +22,7 @@ def convert(source: Codec, pixels: np.ndarray, recolor: Recolor | None, target: 
     if recolor:
         recolor(pixels, source.space, source.premultiplied)
     render = source.space.hdr and not (can.hdr and source.metadata.cicp)
-    lost = source.extras + present({"the HDR range (now sRGB)": render})
+    lost = source.extras + source.dropped + present({"the HDR range (now sRGB)": render})
     pixels = _fit_pixels(source, pixels if source.has_alpha else pixels[..., :3], can, render, lost)
     gray = source.is_gray and can.gray and (source.metadata.icc or b"")[16:20] != b"RGB "
     pixels = np.ascontiguousarray(exif.upright(pixels[..., ::3] if gray else pixels, source.orientation))
@@ -31,7 +31,9 @@ def convert(source: Codec, pixels: np.ndarray, recolor: Recolor | None, target: 
         if source.orientation != 1 or render or exif.orientation(block) != 1:
             block = exif.without_thumbnail(exif.marked_upright(block, pixels.shape[1], pixels.shape[0]))
         metadata.exif = previews.refresh_exif(block, recolor, source.space) if recolor else block
-    metadata.xmp = metadata.xmp and previews.refresh_xmp(exif.xmp_marked_upright(metadata.xmp))
+    if block := metadata.xmp:
+        block = exif.xmp_marked_upright(block)
+        metadata.xmp = previews.refresh_xmp(block, recolor, source.space) if recolor else block
     only_reference = [pixels]  # for the codec to free, before it assembles the file
     del pixels
     return target.write(only_reference.pop(), metadata), lost

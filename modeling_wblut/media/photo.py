@@ -11,15 +11,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from modeling_wblut.errors import WBLUTError, cause_of
 from modeling_wblut.luts import Grade
 from modeling_wblut.thumbnail import block_means, make_thumbnail, spot_window
 
-from .codec import MOTION_NOTE, Codec, RawFileError, check_size
+from .codec import MOTION_NOTE, Codec, RawFileError, check_claims, check_size
+from .holdings import losses
 from .metadata.exif import as_stored, upright
-from .recolor import Recolor, from_float, to_float
+from .recolor import Recolor, to_float
+from .rendition import rendition
 
 
 class _Format(NamedTuple):
@@ -132,22 +133,24 @@ class Photo:
     def block_means(self, block: int) -> np.ndarray:
         """The upright sRGB rendition of `thumbnail.block_means`. A JPEG gives those of 8 and 4 undecoded."""
         with self._lock:
-            means = self.codec.block_means(block)
+            with _reading(self.format):
+                self._check_claims()
+                means = self.codec.block_means(block)
             means = block_means(self._seen(), block) if means is None else means
         return np.ascontiguousarray(upright(self.codec.space.to_srgb(means), self.codec.orientation))
 
-    def preview(self, max_side: int) -> np.ndarray:
-        """The upright sRGB rendition as (H, W, 3) uint8, no larger than the picture. Transparent pixels are black."""
-        scale = min(1, max_side / max(self.size))
-        width, height = (max(1, round(side * scale)) for side in self.size)
-        if max_side < min(self.size):
-            shown = self.thumbnail(max_side)
-        else:
-            with self._lock:
-                values = np.nan_to_num(to_float(upright(self._seen(), self.codec.orientation)))
-            shown = self.codec.space.to_srgb(values[..., :3] * (values[..., 3:] if values.shape[2] == 4 else 1))
-        image = Image.fromarray(from_float(shown, np.dtype(np.uint8)))
-        return np.array(image.resize((width, height), Image.Resampling.HAMMING))
+    def preview(self, max_side: int, alpha: bool = False) -> np.ndarray:
+        """The upright sRGB rendition as (H, W, 3) uint8, no larger than the picture.
+
+        Transparent pixels are black; or, with `alpha`, a photo that has transparency keeps it as a fourth channel.
+        """
+        codec, scale = self.codec, min(1, max_side / max(self.size))
+        height, width = (max(1, round(side * scale)) for side in (codec.height, codec.width))
+        with self._lock:
+            with _reading(self.format):
+                pixels = codec.decode_reduced(height, width) if self._pixels is None else None
+            shown = rendition(codec, self._decoded() if pixels is None else pixels, (width, height), alpha)
+        return np.ascontiguousarray(upright(shown, codec.orientation))
 
     def color_at(self, x: int, y: int) -> np.ndarray:
         """The mean sRGB colour, in 0..1, of a small patch around a point of the displayed picture."""
@@ -213,12 +216,13 @@ class Photo:
             elif recolor:
                 with _reading(self.format):
                     if lossless:
+                        self._check_claims()
                         self._pixels = None
                         data = codec.rewrite_losslessly(recolor)
                     else:
                         data = codec.rewrite(self._take_pixels(), recolor)
                 notes += codec.notes
-                dropped += codec.dropped
+                dropped = self._compared_with(data)
             else:
                 self._take_pixels()  # a damaged file is named, not copied
                 data = codec.data
@@ -226,9 +230,38 @@ class Photo:
             notes.append(f"not carried into the {(format or self.format).upper()}: {', '.join(dropped)}")
         return data, notes, dropped
 
+    def losses_in(self, data: bytes) -> list[str]:
+        """What would be lost if this file were replaced. It raises if the file turns out to be damaged.
+
+        Args:
+            data: the bytes of a corrected copy.
+
+        Returns:
+            A name for each thing that the photo holds and the copy does not.
+
+        >>> photo = open_photo("photo.jpg")
+        >>> photo.losses_in(photo.encode(wb.identity_lut(2) * 0.9))
+        []
+        """
+        if data == self.codec.data:
+            return []
+        with _reading(self.format):
+            self.codec.verify()
+        if _identify(data[:64]) != self.format:
+            return [f"the {self.format.upper()} format"]
+        return self._compared_with(data)
+
+    def _compared_with(self, data: bytes) -> list[str]:
+        with _failing_as("the corrected file could not be read back"):
+            return list(dict.fromkeys(self.codec.dropped + losses(self.codec, type(self.codec)(data))))
+
+    def _check_claims(self) -> None:
+        check_claims(self.codec.claims(), len(self.codec.data))
+
     def _decoded(self) -> np.ndarray:
         if self._pixels is None:
             with _reading(self.format):
+                self._check_claims()
                 self._pixels = self.codec.decode()
         return self._pixels
 

@@ -50,7 +50,7 @@ class Recolor:
     def __call__(self, pixels: np.ndarray, space: ColorSpace, premultiplied: bool = False) -> np.ndarray:
         if self._overall and (pixels.shape[0] - pixels.shape[1]) * (self._shape[0] - self._shape[1]) < 0:
             return self._overall(pixels, space, premultiplied)  # a preview that lies the other way
-        if premultiplied or not _suits_lattice(pixels, space):
+        if premultiplied or not suits_lattice(pixels, space):
             for _ in map_ordered(lambda rows: self._by_formula(pixels, rows, space, premultiplied), strips(pixels)):
                 pass
             return pixels
@@ -59,10 +59,14 @@ class Recolor:
         self._moved[space].apply(pixels, in_place=True)
         return pixels
 
+    @property
+    def overall(self) -> "Recolor":
+        """The same for colours that have no place in the picture."""
+        return self._overall or self
+
     def palette(self, entries: bytes, space: ColorSpace) -> bytes:
         """Correct packed 8-bit RGB triples."""
-        recolor = self._overall or self
-        return recolor(np.frombuffer(entries, np.uint8).reshape(1, -1, 3).copy(), space).tobytes()
+        return self.overall(np.frombuffer(entries, np.uint8).reshape(1, -1, 3).copy(), space).tobytes()
 
     def _by_formula(self, picture: np.ndarray, rows: slice, space: ColorSpace, premultiplied: bool) -> None:
         pixels = picture[rows]
@@ -82,7 +86,7 @@ class Recolor:
         np.copyto(pixels[..., :3], from_float(corrected, pixels.dtype), where=has_color)
 
 
-def _suits_lattice(pixels: np.ndarray, space: ColorSpace) -> bool:
+def suits_lattice(pixels: np.ndarray, space: ColorSpace) -> bool:
     """An even lattice over 0..1 misses floats beyond that range, and has too few nodes in linear light's shadows."""
     if pixels.dtype.kind == "f":
         return space is SRGB and bool(pixels.min() >= 0 and pixels.max() <= 1)

@@ -80,7 +80,7 @@ def make_unstuffer() -> Callable[..., int]:
     return unstuff
 
 
-def make_reader(quick_bits: int, leap: int, has_ac: bool) -> Callable[..., int]:
+def make_reader(quick_bits: int, leap: int, end_of_block: int, has_ac: bool) -> Callable[..., int]:
     quick = 1 << quick_bits
     table_size = 2 * quick + (1 << 16)
 
@@ -95,7 +95,7 @@ def make_reader(quick_bits: int, leap: int, has_ac: bool) -> Callable[..., int]:
             word = peek(data, position)  # for the next code, while this one is looked up
             entry = entry_for(table, first, ahead)
             if not entry:
-                return _NOWHERE, 0, 64
+                return _NOWHERE, 0, end_of_block
             ahead = word << (entry & 255)
             position += entry & 255
             passed += entry >> 8
@@ -111,12 +111,16 @@ def make_reader(quick_bits: int, leap: int, has_ac: bool) -> Callable[..., int]:
         interval: int,
         values: int,
         spans: int,
+        reached: int,
     ) -> int:
-        """Return 1, or 0 at a code that does not exist or past an interval's end. `source` has 512 spare bytes.
+        """Return 1, or 0 at a code that does not exist or past a block's or an interval's end.
+
+        `source` has 512 spare bytes. `reached` gets the byte at which each interval's blocks end (int64).
 
         Each component has a DC and an AC table (uint16). An entry's low byte is the bits that a code and its value
-        take; its high byte is the value's size (DC) or the number of coefficients passed (AC). A table has three
-        parts: by the next `quick_bits` bits; the same for several AC codes at once, of which all but the last pass
+        take; its high byte is the value's size (DC) or the number of coefficients passed (AC), which is
+        `end_of_block` for the code that ends one. A table has three parts:
+        by the next `quick_bits` bits; the same for several AC codes at once, of which all but the last pass
         at most `leap` coefficients; and, for longer codes, by the next 16 bits.
         """
         data, starts, components = pointer(source, np.uint8), pointer(offsets, np.int64), pointer(slots, np.uint8)
@@ -140,10 +144,13 @@ def make_reader(quick_bits: int, leap: int, has_ac: bool) -> Callable[..., int]:
                         table = advance(table, table_size)
                         position, ahead, passed = skip(data, position, ahead, 1, table, quick, 64 - leap)
                         position, ahead, passed = skip(data, position, ahead, passed, table, 0, 64)
+                        if 64 < passed < end_of_block:
+                            return 0
                     if spans:
                         span[2 * block], span[2 * block + 1] = first_ac, position
                     if not entry or position > end:
                         return 0
+            pointer(reached, np.int64)[part] = (position + 7) >> 3
         return 1
 
     return read

@@ -1,6 +1,7 @@
 """BMP. The palette or the pixels are overwritten where they lie; headers and any fourth channel stay."""
 
 import struct
+from collections.abc import Iterator
 from io import BytesIO
 from typing import BinaryIO
 
@@ -8,7 +9,7 @@ import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
 
 from modeling_wblut.images import to_pixels
-from modeling_wblut.media.codec import Codec, check_size, is_neutral
+from modeling_wblut.media.codec import Codec, Holding, check_size, is_neutral
 from modeling_wblut.media.recolor import Recolor, strips
 
 _FILE_HEADER, _CORE_HEADER, _V5_HEADER = 14, 12, 124
@@ -49,6 +50,9 @@ class Bmp(Codec, format="bmp"):
         else:
             rows = np.ndarray(shape, f"<u{size}", file, self._start, strides)
         return rows[::-1] if self._bottom_up else rows
+
+    def holdings(self) -> Iterator[Holding]:
+        yield "the header or profile", (self.data[: _FILE_HEADER + self._header], self.metadata.icc, len(self.data))
 
     def decode(self) -> np.ndarray:
         image = BmpImageFile(BytesIO(self.data))  # which also checks the header

@@ -3,7 +3,7 @@
 import binascii
 import struct
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count, groupby
 from typing import Any, NamedTuple
 
@@ -11,10 +11,21 @@ import imagecodecs
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media import spaces
-from modeling_wblut.media.codec import Capacity, Codec, Metadata, as_rgb, check_size, is_neutral, packed, present
+from modeling_wblut.media import holdings, spaces
+from modeling_wblut.media.codec import (
+    CREDENTIALS,
+    Capacity,
+    Codec,
+    Holding,
+    Metadata,
+    as_rgb,
+    check_size,
+    is_neutral,
+    packed,
+    present,
+)
 from modeling_wblut.media.metadata import exif, photoshop
-from modeling_wblut.media.recolor import Recolor
+from modeling_wblut.media.recolor import Recolor, from_float, full_scale
 
 from .jpeg import previews
 
@@ -57,6 +68,8 @@ class Png(Codec, format="png"):
         )
         self.orientation, self.space = exif.orientation(self.metadata.exif), self._read_space()
         self.takes_map = self._color_type != _PALETTE and b"fcTL" not in single
+        self._is_narrow = single.get(b"cICP", b"")[3:] == b"\0"  # Video's range: black is 16 and white 235, of 256.
+        self.dropped += present({CREDENTIALS: b"caBX" in single})
         self.extras += present(
             {
                 "all frames but the first": b"fcTL" in single,
@@ -82,7 +95,34 @@ class Png(Codec, format="png"):
             return spaces.matrix_space(curves, spaces.primaries_to_xyz(primaries))
         return self.metadata.space()
 
+    def holdings(self) -> Iterator[Holding]:
+        yield "the data after the picture", self.data[self._end :]
+        for chunk in self.chunks:
+            name, body = f"the {holdings.label(chunk.name)} chunk", chunk.body
+            if chunk.name == b"IHDR":
+                yield "the bit depth or transparency", bytes(body[8:10])
+            elif chunk.name == b"fcTL":
+                yield "frames or their timing", bytes(body[4:])
+            elif chunk.name == b"PLTE":
+                yield name, len(body)
+            elif chunk.name == b"eXIf":
+                yield from holdings.of_exif(bytes(body))
+            elif chunk.name in _TEXTS and (kind := _kind(chunk)) and (block := _block(chunk)):
+                yield from holdings.of_exif(block) if kind == "exif" else [(name, holdings.of_block(block))]
+            elif chunk.name not in (b"IDAT", b"fdAT", *_STALE):
+                yield name, bytes(body)
+
+    def claims(self) -> list[int]:
+        frames = (struct.unpack_from(">II", body, 4) for name, body in self.chunks if name == b"fcTL")
+        return [width * height for width, height in [(self.width, self.height), *frames]]
+
     def decode(self) -> np.ndarray:
+        pixels = self._decode_first()
+        if self._is_narrow:
+            pixels[..., :3] = _to_full_range(pixels[..., :3])
+        return pixels
+
+    def _decode_first(self) -> np.ndarray:
         return self._decode(self.width, self.height, [body for name, body in self.chunks if name == b"IDAT"])
 
     def _decode(self, width: int, height: int, parts: list[bytes | memoryview]) -> np.ndarray:
@@ -93,6 +133,7 @@ class Png(Codec, format="png"):
         return as_rgb(imagecodecs.apng_decode(_assemble(chunks)))
 
     def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
+        pixels = self._decode_first() if self._is_narrow else pixels
         chunks = self.chunks if self._color_type == _PALETTE else self._recolored_frames(pixels, recolor)
         del pixels  # before the new file takes as much again
         return _assemble((self._refreshed(c, recolor) for c in chunks if c.name not in _STALE), self.data[self._end :])
@@ -114,7 +155,7 @@ class Png(Codec, format="png"):
         return chunks
 
     def _encode(self, pixels: np.ndarray, recolor: Recolor) -> list[bytes | memoryview]:
-        recolor(pixels, self.space)
+        self._recolor(pixels, recolor)
         if self._color_type == _RGB and pixels.shape[2] == 4:
             # One colour stands for transparent: those pixels keep it, and no other may land on it.
             key = np.frombuffer(self._single[b"tRNS"], ">u2").astype(pixels.dtype)
@@ -123,14 +164,24 @@ class Png(Codec, format="png"):
             pixels[transparent] = key
         return [body for name, body in _encoded_chunks(pixels) if name == b"IDAT"]
 
+    def _recolor(self, stored: np.ndarray, recolor: Recolor) -> np.ndarray:
+        if not self._is_narrow:
+            return recolor(stored, self.space)
+        # As a difference, so that what lies below black or above white is not clipped.
+        before, peak = _to_full_range(stored[..., :3]), full_scale(stored.dtype)
+        change = np.subtract(recolor(before.copy(), self.space), before, dtype=np.float32)
+        stored[..., :3] = np.rint(stored[..., :3] + change * (219 * (peak + 1) / 256 / peak)).clip(0, peak)
+        return stored
+
     def _refreshed(self, chunk: Chunk, recolor: Recolor) -> Chunk:
         if chunk.name == b"PLTE":
-            return Chunk(chunk.name, recolor.palette(bytes(chunk.body), self.space))
+            entries = np.frombuffer(chunk.body, np.uint8).reshape(1, -1, 3).copy()
+            return Chunk(chunk.name, self._recolor(entries, recolor.overall).tobytes())
         if chunk.name == b"eXIf":
             return Chunk(chunk.name, previews.refresh_exif(bytes(chunk.body), recolor, self.space))
         if chunk.name in _TEXTS and _kind(chunk):
-            old = _block(chunk)
-            if (new := previews.refresh_xmp(previews.refresh_exif(old, recolor, self.space))) != old:
+            old, refresh = _block(chunk), previews.refresh_xmp if _kind(chunk) == "xmp" else previews.refresh_exif
+            if (new := refresh(old, recolor, self.space)) != old:
                 return _text_chunk(_keyword(chunk), new)
         return chunk
 
@@ -161,6 +212,12 @@ def _parse(data: bytes | bytearray | memoryview) -> tuple[list[Chunk], int]:
         chunks.append(chunk)
         position = end
     return chunks, position
+
+
+def _to_full_range(samples: np.ndarray) -> np.ndarray:
+    peak = full_scale(samples.dtype)
+    levels = (np.arange(peak + 1) * 256 / (peak + 1) - 16) / 219
+    return from_float(levels, samples.dtype)[samples]
 
 
 def _checksum(chunk: Chunk) -> bytes:

@@ -7,7 +7,18 @@ import imagecodecs
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media.codec import Capacity, Codec, Metadata, check_size, first_faithful, packed, present
+from modeling_wblut.media import holdings
+from modeling_wblut.media.codec import (
+    CREDENTIALS,
+    Capacity,
+    Codec,
+    Holding,
+    Metadata,
+    check_size,
+    first_faithful,
+    packed,
+    present,
+)
 from modeling_wblut.media.metadata import exif
 from modeling_wblut.media.recolor import Recolor
 
@@ -35,12 +46,21 @@ class Webp(Codec, format="webp"):
         self.metadata = Metadata(exif=block or None, xmp=single.get(b"XMP "), icc=single.get(b"ICCP"))
         self.orientation, self.space = exif.orientation(block), self.metadata.space()
         self.takes_map = b"ANMF" not in single
+        self.dropped += present({CREDENTIALS: b"C2PA" in single})
         self.extras += present(
             {
                 "all frames but the first": b"ANMF" in single,
-                "vendor chunks": single.keys() - {*_PICTURE, *_FLAGS, b"VP8X", b"ANIM", b"ANMF"},
+                "vendor chunks": single.keys() - {*_PICTURE, *_FLAGS, b"VP8X", b"ANIM", b"ANMF", b"C2PA"},
             }
         )
+
+    def holdings(self) -> Iterator[Holding]:
+        yield "the data after the picture", self.data[self._end :]
+        yield from _holdings(self.chunks)
+
+    def claims(self) -> list[int]:
+        frames = [_parse(body[_FRAME_HEADER:]) for name, body in self.chunks if name == b"ANMF"] or [self.chunks]
+        return [width * height for width, height in [(self.width, self.height), *map(_size, frames)]]
 
     def decode(self) -> np.ndarray:
         frame = next((body for name, body in self.chunks if name == b"ANMF"), None)
@@ -61,7 +81,7 @@ class Webp(Codec, format="webp"):
             elif name == b"EXIF":
                 body = previews.refresh_exif(body, recolor, self.space)
             elif name == b"XMP ":
-                body = previews.refresh_xmp(body)
+                body = previews.refresh_xmp(body, recolor, self.space)
             chunks.append((name, body))
         if b"ANMF" not in dict(chunks):
             chunks = _with_picture(chunks, recolor(pixels, self.space))
@@ -73,6 +93,19 @@ class Webp(Codec, format="webp"):
         optional = [(b"ICCP", metadata.icc), *_lossy(pixels, alpha), (b"EXIF", metadata.exif), (b"XMP ", metadata.xmp)]
         chunks = [(name, body) for name, body in optional if body]
         return _riff([_extended_header(chunks + alpha, *pixels.shape[1::-1]), *chunks])
+
+
+def _holdings(chunks: list[Chunk]) -> Iterator[Holding]:
+    for name, body in chunks:
+        if name == b"ANMF":
+            yield "frames or their timing", body[:_FRAME_HEADER]
+            yield from _holdings(_parse(body[_FRAME_HEADER:]))
+        elif name == b"EXIF":
+            yield from holdings.of_exif(body)
+        elif name == b"VP8L":
+            yield "lossless coding", None
+        elif name not in _PICTURE:
+            yield f"the {holdings.label(name)} chunk", holdings.of_block(body)
 
 
 def _uint24(data: bytes, position: int) -> int:

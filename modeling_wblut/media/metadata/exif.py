@@ -11,6 +11,8 @@ from .ifd import Entry, Structure
 PREFIX = b"Exif\0\0"
 ORIENTATION, EXIF_IFD, GPS_IFD, INTEROP_IFD, MAKER_NOTE = 0x0112, 0x8769, 0x8825, 0xA005, 0x927C
 _COLOR_SPACE, _WIDTH, _HEIGHT, _INTEROP_INDEX = 0xA001, 0xA002, 0xA003, 0x0001
+_BITS, _COMPRESSION, _PHOTOMETRIC = 0x0102, 0x0103, 0x0106
+_JPEG_TAGS, _STRIP_TAGS = (0x0201, 0x0202), (0x0111, 0x0117)  # Offsets and lengths.
 UNREADABLE = (LookupError, struct.error)
 
 
@@ -71,25 +73,38 @@ def xmp_marked_upright(xmp: bytes) -> bytes:
     return re.sub(rb"(tiff:Orientation(?:>|=[\"']))[2-8]", rb"\g<1>1", xmp)
 
 
-def without_thumbnail(exif: bytes) -> bytes:
-    """The block, at the same length, with its thumbnail blanked and unlinked."""
-    with suppress(*UNREADABLE):
-        structure = Structure(exif)
-        if (main := structure.follow(structure.root)) and (thumbnail := structure.follow(main.link)):
-            for tags in ((0x0201, 0x0202), (0x0111, 0x0117)):  # The offsets and lengths of a JPEG, and of strips.
-                if set(tags) <= set(thumbnail.entries):
-                    structure.point(main.link, 0)
-                    for start, size in zip(*(structure.integers(thumbnail.entries[t]) for t in tags), strict=False):
-                        structure.put(start, bytes(len(exif[start : start + size])))
-            return structure.output.getvalue()
-    return exif
-
-
-def thumbnail(exif: bytes) -> bytes:
-    """The JPEG thumbnail, or nothing."""
+def _thumbnail_tags(exif: bytes, *tags: int) -> list[tuple[int, ...]]:
+    """The values of these tags in the thumbnail's directory, or nothing unless it has them all."""
     with suppress(*UNREADABLE):
         structure = Structure(exif)
         if (main := structure.follow(structure.root)) and (second := structure.follow(main.link)):
-            start, size = (structure.integers(second.entries[tag])[0] for tag in (0x0201, 0x0202))
-            return exif[start : start + size]
-    return b""
+            return [structure.integers(second.entries[tag]) for tag in tags]
+    return []
+
+
+def thumbnail_spans(exif: bytes) -> list[slice]:
+    """Where the thumbnail lies, as a JPEG or in strips."""
+    places = _thumbnail_tags(exif, *_JPEG_TAGS) or _thumbnail_tags(exif, *_STRIP_TAGS)
+    return [slice(start, start + size) for start, size in zip(*places, strict=False)]
+
+
+def has_rgb_thumbnail(exif: bytes) -> bool:
+    """Whether the thumbnail is uncompressed RGB, as some scanners and early cameras write it."""
+    return _thumbnail_tags(exif, _BITS, _COMPRESSION, _PHOTOMETRIC) == [(8, 8, 8), (1,), (2,)]
+
+
+def without_thumbnail(exif: bytes) -> bytes:
+    """The block, at the same length, with its thumbnail blanked and unlinked."""
+    if not (spans := thumbnail_spans(exif)):
+        return exif
+    structure = Structure(exif)
+    if main := structure.follow(structure.root):
+        structure.point(main.link, 0)
+    for span in spans:
+        structure.put(span.start, bytes(len(exif[span])))
+    return structure.output.getvalue()
+
+
+def thumbnail(exif: bytes) -> bytes:
+    """The thumbnail's bytes, or nothing."""
+    return b"".join(exif[span] for span in thumbnail_spans(exif))

@@ -1,3 +1,4 @@
+import base64
 import struct
 
 import imagecodecs
@@ -115,7 +116,8 @@ def test_camera_quirks_give_the_same_picture(data):
 def test_previews_are_corrected_where_they_lie():
     resource = b"Photoshop 3.0\0" + struct.pack(">4sH2xI28x", b"8BIM", 0x040C, 28 + len(PREVIEW)) + PREVIEW
     parts = [Segment(APP13, resource[:300]), Segment(APP13, resource[:14] + resource[300:])]
-    xmp = XMP.replace(b"/></rdf:RDF>", b"><xmp:Thumbnails>old</xmp:Thumbnails></rdf:Description></rdf:RDF>")
+    lines = base64.encodebytes(PREVIEW).replace(b"\n", b"&#xA;")
+    xmp = XMP.replace(b"/></rdf:RDF>", b"><xmpGImg:image>%b</xmpGImg:image></rdf:Description></rdf:RDF>" % lines)
     data = with_segments(saved(scene(), "JPEG", exif=exif_block(thumbnail=PREVIEW), xmp=xmp), parts) + PREVIEW
     result = parse(corrected(data))
     block = result.payloads(APP1, exif.PREFIX)[0]
@@ -123,11 +125,12 @@ def test_previews_are_corrected_where_they_lie():
         exif.thumbnail(block),
         b"".join(result.payloads(APP13, resource[:14]))[40:],
         result.data[result.end :],
+        base64.b64decode(result.data.split(b"GImg:image>")[1].split(b"<")[0].replace(b"&#xA;", b"")),
     ):
         assert len(preview) == len(PREVIEW)
         assert psnr(loaded(preview), expected(loaded(PREVIEW))) > 33
     assert exif_block(thumbnail=PREVIEW)[6:].startswith(block[: -len(PREVIEW)])
-    assert b"Thumbnails" not in result.data and b'xmp:Rating="4"' in result.data
+    assert b'xmp:Rating="4"' in result.data
 
 
 def test_thumbnail_that_cannot_be_corrected_is_removed():

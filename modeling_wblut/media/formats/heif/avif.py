@@ -12,6 +12,8 @@ from modeling_wblut.media.metadata.icc import to_icc
 from modeling_wblut.media.recolor import Recolor
 from modeling_wblut.media.spaces import SRGB
 
+from . import tracks
+from .bitstreams import av1_header
 from .codec import Coding, Heif
 from .container import Item
 
@@ -22,6 +24,7 @@ class Avif(Heif, format="avif"):
     capacity = Capacity(("uint8", "uint16"), 16384, hdr=True, integer_bits=10)
     item_type = b"av01"
     qualities = (85, 92, 98)
+    _header = staticmethod(av1_header)
 
     @staticmethod
     def _decode_file(data: bytes) -> np.ndarray:
@@ -74,9 +77,9 @@ class Avif(Heif, format="avif"):
                 advanced={"alpha:lossless": "1"},
                 icc_profile=self.metadata.icc or (None if self.space is SRGB else to_icc(self.space)),
                 exif=previews.refresh_exif(source.info.get("exif", b""), recolor, self.space),
-                xmp=previews.refresh_xmp(self.metadata.xmp or b""),
+                xmp=previews.refresh_xmp(self.metadata.xmp or b"", recolor, self.space),
             )
-            return file.getvalue()
+            return tracks.playing_as(self.container.boxes, file.getvalue())
 
         attempts = map(attempt, self._codings(self._coding(self._main)))
         return first_faithful(np.concatenate(frames), attempts, lambda data: np.concatenate(self._decode_file(data)))

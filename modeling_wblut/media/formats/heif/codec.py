@@ -7,28 +7,46 @@ import struct
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.kernels.pool import map_ordered
-from modeling_wblut.media.codec import MOTION_NOTE, Codec, Metadata, as_rgb, check_size, first_faithful, shrink, stretch
+from modeling_wblut.media import holdings
+from modeling_wblut.media.codec import (
+    CREDENTIALS,
+    MOTION_NOTE,
+    Codec,
+    Holding,
+    Metadata,
+    as_rgb,
+    check_size,
+    first_faithful,
+    shrink,
+    stretch,
+)
 from modeling_wblut.media.formats.jpeg import previews
 from modeling_wblut.media.metadata import exif
 from modeling_wblut.media.recolor import Recolor
 
-from .container import Container, Item, Property, Reference, parse
+from . import tracks
+from .bitstreams import Header
+from .container import REBUILT, VIDEO_OFFSET, Container, Item, Property, Reference, parse
 
 _TRANSFORMS = (b"clap", b"irot", b"imir")
 # These describe the old bitstream: its configuration, operating point and layers.
 _BITSTREAM = (b"hvcC", b"av1C", b"a1op", b"a1lx", b"lsel")
 _ALPHA = (b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:auxid:1")
 _XMP_TYPE = b"application/rdf+xml"
+_C2PA = bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
 # H.273 code points.
 _IDENTITY, _UNSPECIFIED, _BT601, _MATRICES = 0, 2, 6, (0, 1, 5, 6, 9)
 _REVERSIBLE = (8, 16, 17)  # YCgCo, which is chosen for lossless files.
 _SRGB_CICP = (1, 13)
+# What video encoders put in the bitstream of any phone's sRGB photo.
+_DEFAULT_PRIMARIES, _DEFAULT_TRANSFERS = (1, 2, 5, 6), (1, 2, 6, 13)
 
 
 class Coding(NamedTuple):
@@ -64,11 +82,19 @@ class Heif(Codec):
     def _bits_and_chroma(item: Item) -> tuple[int, str]:
         """What a coded item's configuration says."""
 
+    @staticmethod
+    @abstractmethod
+    def _header(item: Item) -> Header:
+        """What a coded item's bitstream says."""
+
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self.container = container = parse(data)
         primary = container.primary
         self._main = container.targets(b"dimg", primary)[0] if container.items[primary].type == b"tmap" else primary
+        if self._coding(self._main).chroma == "400":  # As in a TIFF, the first picture in colour stands for the file.
+            others = (n for n in self._pictures() if not container.targets(b"thmb", n))
+            self._main = next((n for n in others if self._coding(n).chroma != "400"), self._main)
         item = container.items[self._main]
         check_size(*item.size)
         self._window = _clean_aperture(item)
@@ -101,14 +127,57 @@ class Heif(Codec):
             "the gain, depth or other maps": any(not _is_alpha(container.items[number]) for number in self._maps()),
             "the further pictures": others,
             "all frames but the first": b"moov" in names,
+            "the sound track": any(name == "the sound track" for name, _ in self._track_holdings()),
             "the motion video": video,
             "vendor data": not video and (container.trailer or names - {b"ftyp", b"meta", b"mdat", b"free", b"moov"}),
         }
+        if any(box.name == b"uuid" and box.body.startswith(_C2PA) for box in container.boxes):
+            self.dropped.append(CREDENTIALS)
         self.extras = [name for name, present in found.items() if present]
         stored = sum(len(box.body) for box in container.boxes if box.name == b"mdat")
         if stored - sum(len(item.data) for item in container.items.values()) > 1024 and b"moov" not in names:
             self.dropped.append("data that belongs to no item")
-            self.extras += self.dropped
+
+    def _track_holdings(self) -> Iterator[Holding]:
+        return (holding for track in tracks.of(self.container.boxes) for holding in tracks.holdings(track))
+
+    def holdings(self) -> Iterator[Holding]:
+        container, is_animated = self.container, bool(tracks.of(self.container.boxes))
+        yield from self._track_holdings()
+        yield "the data after the picture", len(container.trailer)
+        for box in container.boxes + container.meta:
+            if box.name not in (b"ftyp", b"meta", b"mdat", b"free", b"moov", b"hdlr", b"dinf", *REBUILT):
+                yield f"the {holdings.label(box.name)} box", VIDEO_OFFSET.sub(b"", box.body)
+        pictures = self._pictures()
+        for number in pictures:
+            item = container.items[number]
+            yield "pictures or their bit depth", (item.size, self._coding(number).bits)
+            for code, body, _ in item.properties:
+                if code not in (*_BITSTREAM, b"pixi") and not body.startswith(b"nclx"):
+                    yield f"the {holdings.label(code)} property", body
+        if not is_animated:  # which may get a profile in place of code points
+            yield "the colour space", self.space.decode(np.array([0.7, 0.5, 0.2])).tobytes()
+        for number in container.items.keys() - container.with_inputs(pictures):
+            item = container.items[number]
+            if item.type == b"Exif":
+                yield from holdings.of_exif(item.data[_exif_start(item) :])
+            elif _is_alpha(item):
+                yield "transparency", None if is_animated else item.data
+            else:
+                name = "the XMP or its thumbnail" if _XMP_TYPE in item.label else "maps or other items"
+                yield name, holdings.of_block(item.data)
+
+    def claims(self) -> list[int]:
+        container = self.container
+        alphas = [number for number, item in container.items.items() if _is_alpha(item)]
+        found = [tracks.claim(track) for track in tracks.of(container.boxes)]  # Their frames are held all at once.
+        for item in (container.items[n] for n in container.with_inputs([self._main, *self._pictures(), *alphas])):
+            found.append(prod(item.size))
+            if item.type == self.item_type:
+                found[-1] = max(found[-1], prod(self._header(item).size))
+            elif item.type == b"grid":
+                found.append(prod(struct.unpack_from(">4xII" if item.data[1] & 1 else ">4xHH", item.data)))
+        return found
 
     def _maps(self) -> list[int]:
         """The images that hold no colours: auxiliary ones, and all but the base of a tone map or sample transform."""
@@ -132,17 +201,26 @@ class Heif(Codec):
         return next((body[4:] for item in self._family(number) if (body := item.find(b"colr", *kinds))), b"")
 
     def _color_of(self, number: int) -> Metadata:
-        nclx = self._colr(number, b"nclx")
-        return Metadata(icc=self._colr(number, b"prof", b"rICC") or None, cicp=(nclx[1], nclx[3]) if nclx else None)
+        points = self._code_points(number)
+        return Metadata(icc=self._colr(number, b"prof", b"rICC") or None, cicp=points[:2] if points else None)
+
+    def _code_points(self, number: int) -> tuple[int, int, int] | None:
+        """The primaries, transfer and matrix: the container's, or else the bitstream's."""
+        if nclx := self._colr(number, b"nclx"):
+            return nclx[1], nclx[3], nclx[5]
+        coded = self._family(number)[-1]
+        points = self._header(coded).color if coded.type == self.item_type else None
+        return None if not points or (points[0] in _DEFAULT_PRIMARIES and points[1] in _DEFAULT_TRANSFERS) else points
 
     def _coding(self, number: int) -> Coding:
         coded = self._family(number)[-1]
         if coded.type != self.item_type:
             raise WBLUTError(f"HEIF pictures coded as {coded.type.decode('latin-1')!r} are not supported")
         coding = Coding(*self._bits_and_chroma(coded))
-        if nclx := self._colr(number, b"nclx"):
-            matrix = nclx[5] if nclx[5] in _MATRICES else _IDENTITY if nclx[5] in _REVERSIBLE else _BT601
-            return coding._replace(primaries=nclx[1], transfer=nclx[3], matrix=matrix)
+        if points := self._code_points(number):
+            primaries, transfer, matrix = points
+            matrix = matrix if matrix in _MATRICES else _IDENTITY if matrix in _REVERSIBLE else _BT601
+            return coding._replace(primaries=primaries, transfer=transfer, matrix=matrix)
         return coding
 
     def decode(self) -> np.ndarray:
@@ -156,12 +234,19 @@ class Heif(Codec):
         for member in (number, *alpha):
             items[member].flags = 0
             items[member].properties = [p for p in items[member].properties if p.name not in _TRANSFORMS]
+        width, height = items[number].size
+        if items[number].type == self.item_type and not alpha:
+            # Sony's thumbnails are coded with padding that only the container crops, which libheif refuses.
+            coded = self._header(items[number]).size
+            if coded[0] >= width and coded[1] >= height:
+                size = Property(b"ispe", struct.pack(">4xII", *coded))
+                items[number].properties = [size if p.name == b"ispe" else p for p in items[number].properties]
         links = [link for link in container.references if link.type == b"dimg" and link.source in items]
         links += [Reference(b"auxl", source, [number]) for source in alpha]
         brands = container.boxes[0].body.replace(b"avis", b"avif").replace(b"msf1", b"mif1").replace(b"tmap", b"mif1")
         handler = [box for box in container.meta if box.name == b"hdlr"]
         alone = Container([container.boxes[0]._replace(body=brands)], handler, items, links, number)
-        return as_rgb(stretch(self._decode_file(bytes(alone)), self._coding(number).bits))
+        return as_rgb(stretch(self._decode_file(bytes(alone))[:height, :width], self._coding(number).bits))
 
     def rewrite(self, pixels: np.ndarray, recolor: Recolor) -> bytes:
         if any(box.name == b"moov" for box in self.container.boxes):
@@ -183,7 +268,7 @@ class Heif(Codec):
             elif item.type == b"jpeg":
                 item.data = previews.refresh_jpegs(item.data, recolor, self.space)
             elif _XMP_TYPE in item.label:
-                item.data = previews.refresh_xmp(item.data)
+                item.data = previews.refresh_xmp(item.data, recolor, self.space)
         return bytes(result)
 
     def _rewrite_sequence(self, recolor: Recolor) -> bytes:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.media.boxes import Box, split_boxes
 
-_REBUILT = (b"pitm", b"iinf", b"iloc", b"iref", b"iprp", b"idat")
+REBUILT = (b"pitm", b"iinf", b"iloc", b"iref", b"iprp", b"idat")
+_SHARED_BYTES, _LEAST_EXTENT = 1 << 26, 256  # Items may share bytes, as equal tiles do, but not without end.
 # Samsung's trailer gives the motion video's offset from the start of the file.
-_VIDEO_OFFSET = re.compile(rb"(?<=MotionPhoto_Datampv2)....", re.DOTALL)
+VIDEO_OFFSET = re.compile(rb"(?<=MotionPhoto_Datampv2)....", re.DOTALL)
 
 
 class Property(NamedTuple):
@@ -91,7 +92,7 @@ class Container:
             moved[box.start.to_bytes(4)] = (position + 8).to_bytes(4)
             position += 8 + len(box.body)
         tail = b"".join([*map(bytes, rest), self.trailer])
-        return b"".join([head, meta, media, _VIDEO_OFFSET.sub(lambda match: moved.get(match[0], match[0]), tail)])
+        return b"".join([head, meta, media, VIDEO_OFFSET.sub(lambda match: moved.get(match[0], match[0]), tail)])
 
     def _meta_box(self, media_start: int) -> bytes:
         if max(self.items) > 0xFFFF:
@@ -118,7 +119,7 @@ class Container:
         if inline:
             boxes.append(Box(b"idat", inline))
         boxes += [Box(b"iloc", b"\1\0\0\0\x44\0" + count + places)]
-        boxes += [box for box in self.meta if box.name not in (b"hdlr", *_REBUILT)]
+        boxes += [box for box in self.meta if box.name not in (b"hdlr", *REBUILT)]
         return bytes(Box(b"meta", bytes(4) + b"".join(map(bytes, boxes))))
 
     def _property_box(self) -> Box:
@@ -152,6 +153,8 @@ def parse(data: bytes) -> Container:
     meta = split_boxes(next((box.body for box in boxes if box.name == b"meta"), b"")[4:])[0]
     parts = {box.name: box.body for box in meta}
     if not {b"pitm", b"iinf", b"iloc", b"iprp"} <= parts.keys():
+        if {b"moov", b"mdat"} <= {box.name for box in boxes}:
+            raise WBLUTError("an image sequence without a still picture is not supported")
         raise WBLUTError("the file is truncated, or holds no still picture")
     items = {}
     for entry in split_boxes(parts[b"iinf"][8 if parts[b"iinf"][0] else 6 :])[0]:
@@ -170,7 +173,7 @@ def parse(data: bytes) -> Container:
 def _read_locations(body: bytes, items: dict[int, Item], file: bytes, inline: bytes) -> None:
     read = _Fields(body)
     (offset_size, length_size), (base_size, index_size) = divmod(read(1), 16), divmod(read(1), 16)
-    width = 4 if read.version > 1 else 2
+    width, room = 4 if read.version > 1 else 2, _SHARED_BYTES + len(file)
     for _ in range(read(width)):
         item, method, elsewhere, base = items[read(width)], read(2 if read.version else 0), read(2), read(base_size)
         if method > 1 or elsewhere:
@@ -178,8 +181,10 @@ def _read_locations(body: bytes, items: dict[int, Item], file: bytes, inline: by
         source, item.inline = inline if method else file, bool(method)
         for _ in range(read(2)):
             _, start, length = read(index_size if read.version else 0), base + read(offset_size), read(length_size)
-            if start + length > len(source) or len(item.data) > len(source):
+            if start + length > len(source):
                 raise WBLUTError("the file is truncated")
+            if (room := room - max(length or len(source) - start, _LEAST_EXTENT)) < 0 or len(item.data) > len(source):
+                raise WBLUTError("the file is damaged: its items claim more bytes than it has")
             item.data += source[start : start + length if length else None]
 
 

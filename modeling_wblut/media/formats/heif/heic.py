@@ -7,6 +7,7 @@ import numpy as np
 from modeling_wblut.errors import MissingExtraError
 from modeling_wblut.media.codec import Capacity
 
+from .bitstreams import hevc_header
 from .codec import Coding, Heif
 from .container import Item
 
@@ -20,6 +21,7 @@ class Heic(Heif, format="heic"):
     capacity = Capacity(("uint8", "uint16"), 16384, hdr=True, integer_bits=10)
     item_type = b"hvc1"
     qualities = (64, 74, 86)
+    _header = staticmethod(hevc_header)
 
     @staticmethod
     def _decode_file(data: bytes) -> np.ndarray:

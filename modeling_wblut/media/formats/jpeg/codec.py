@@ -1,18 +1,28 @@
 """JPEG and MPO. The picture is coded anew; every metadata segment and the trailer stay around it."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media.codec import MOTION_NOTE, Capacity, Codec, Metadata, first_faithful, is_neutral, present
+from modeling_wblut.media import holdings
+from modeling_wblut.media.codec import (
+    CREDENTIALS,
+    MOTION_NOTE,
+    Capacity,
+    Codec,
+    Holding,
+    Metadata,
+    first_faithful,
+    is_neutral,
+    present,
+)
 from modeling_wblut.media.metadata import exif, photoshop
 from modeling_wblut.media.metadata.icc import cmyk_to_srgb, to_icc
 from modeling_wblut.media.recolor import Recolor
-from modeling_wblut.media.spaces import SRGB
+from modeling_wblut.media.spaces import SRGB, ColorSpace
 
-from . import dct, libjpeg, previews
+from . import damage, dct, libjpeg, previews
 from .segments import (
     APP0,
     APP1,
@@ -22,6 +32,8 @@ from .segments import (
     APP14,
     COM,
     MAX_PAYLOAD,
+    MPF,
+    VIDEO,
     MpfEntry,
     Segment,
     parse,
@@ -31,9 +43,22 @@ from .segments import (
 
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 _ICC, _PHOTOSHOP, _JFIF, _FLASHPIX = b"ICC_PROFILE\0", b"Photoshop 3.0\0", b"JFIF\0", b"FPXR\0"
-_VIDEO = re.compile(rb"\0\0\0.ftyp", re.DOTALL)
+_JFXX_RGB = b"JFXX\0\x13"
 # MP type codes: large thumbnails are 0x01xxxx, and the frames of panoramas, stereo pairs and so on 0x02xxxx.
 _LARGE_THUMBNAIL, _MULTI_FRAME, _PRIMARY = 1, 2, 3
+# Blocks that may run over several segments, with the length of the header that each segment repeats.
+_BLOCKS = (
+    (APP1, exif.PREFIX, len(exif.PREFIX), "the EXIF"),
+    (APP1, _XMP, len(_XMP), "the XMP or its thumbnail"),
+    (APP1, _EXTENDED_XMP, len(_EXTENDED_XMP) + 40, "the extended XMP"),
+    (APP2, _FLASHPIX, 13, "the FlashPix data"),
+    (APP13, _PHOTOSHOP, len(_PHOTOSHOP), "the IPTC or Photoshop resources"),
+)
+_REFRESHERS: dict[bytes, Callable[[bytes, Recolor, ColorSpace], bytes]] = {
+    exif.PREFIX: previews.refresh_exif,
+    _XMP: previews.refresh_xmp,
+    _EXTENDED_XMP: previews.refresh_xmp,
+}
 
 
 class Jpeg(Codec, format="jpeg"):
@@ -60,11 +85,11 @@ class Jpeg(Codec, format="jpeg"):
     def _list_extras(self) -> None:
         jpeg, pictures = self.jpeg, self.jpeg.pictures()
         rest = pictures[-1].start + pictures[-1].size if pictures else jpeg.end
-        video = _VIDEO.search(self.data, rest)
+        video = VIDEO.search(self.data, rest)
         if video:
             self.notes.append(MOTION_NOTE)
         if any(b"c2pa" in payload for payload in jpeg.payloads(APP11)):
-            self.notes.append("its Content Credentials are kept, but no longer match the picture")
+            self.dropped.append(CREDENTIALS)
         known = (APP0, APP1, APP2, APP13, APP14, COM)
         found: dict[str, object] = {
             "the gain map or further pictures": any(picture.type >> 16 != _LARGE_THUMBNAIL for picture in pictures),
@@ -75,12 +100,51 @@ class Jpeg(Codec, format="jpeg"):
             "the clipping paths": photoshop.has_paths(b"".join(jpeg.payloads(APP13, _PHOTOSHOP))),
             "vendor segments": any(s.marker not in known or s.is_a(APP2, _FLASHPIX) for s in jpeg.metadata),
         }
-        self.extras = present(found) + self.dropped
+        self.extras = present(found)
 
     @property
     def takes_map(self) -> bool:  # type: ignore[override]
         frames = (picture for picture in self.jpeg.pictures() if picture.type >> 16 in (0, _MULTI_FRAME, _PRIMARY))
         return all(previews.is_map(parse(self.data, frame.start)) for frame in frames)
+
+    def holdings(self) -> Iterator[Holding]:
+        jpeg = self.jpeg
+        yield from holdings.of_exif(self.metadata.exif or b"")
+        rest = [segment for segment in jpeg.metadata if not segment.is_a(APP1, exif.PREFIX)]
+        for marker, prefix, header, name in _BLOCKS:
+            if parts := [segment.payload[header:] for segment in rest if segment.is_a(marker, prefix)]:
+                yield name, holdings.of_block(b"".join(parts))
+                rest = [segment for segment in rest if not segment.is_a(marker, prefix)]
+        for segment in rest:
+            name = "the JPEG comment" if segment.marker == COM else f"the APP{segment.marker - APP0} segment"
+            if start := _rgb_thumbnail_start(segment):
+                yield name, (segment.payload[:start], len(segment.payload))
+            elif segment.is_a(APP2, MPF):
+                yield "the index of further pictures", len(segment.payload)
+            elif not (self.is_cmyk and (segment.is_a(APP2, _ICC) or segment.is_a(APP14, b"Adobe"))):
+                yield "the ICC profile" if segment.is_a(APP2, _ICC) else name, holdings.of_block(segment.payload)
+        position = jpeg.end
+        for picture in jpeg.pictures():
+            yield "the data after the picture", holdings.of_block(self.data[position : picture.start])
+            position = picture.start + picture.size
+            yield from self._holdings_of(picture)
+        yield "the data after the picture", holdings.of_block(self.data[position:])
+
+    def _holdings_of(self, picture: MpfEntry) -> Iterator[Holding]:
+        name, data = "the gain map or further pictures", self.data[picture.start : picture.start + picture.size]
+        if picture.type >> 16 > _PRIMARY or previews.is_map(parse(data)):
+            yield name, data
+        else:
+            frame = Jpeg(data)
+            yield name, (frame.width, frame.height)
+            yield from frame.holdings()
+
+    def verify(self) -> None:
+        if damage.is_sequential(self.jpeg):  # libjpeg warns of more in other codings
+            damage.check(self.jpeg)
+
+    def decode_reduced(self, height: int, width: int) -> np.ndarray | None:
+        return None if self.is_cmyk else libjpeg.decode_reduced(self.jpeg, height, width)
 
     def decode(self) -> np.ndarray:
         pixels = libjpeg.decode(self.jpeg)
@@ -113,32 +177,24 @@ class Jpeg(Codec, format="jpeg"):
             return frame.rewrite_losslessly(recolor) if lossless else frame.rewrite(pixels, recolor)
 
         def replace_rest(data: bytes) -> bytes:
-            end = video.start() if (video := _VIDEO.search(data)) else len(data)
+            end = video.start() if (video := VIDEO.search(data)) else len(data)
             return previews.refresh_jpegs(data[:end], recolor, self.space, self.width * self.height - 1) + data[end:]
 
         return transplant(self.jpeg, stream, self._refreshed_segments(recolor), replace_picture, replace_rest)
 
     def _refreshed_segments(self, recolor: Recolor) -> list[Segment]:
-        def refresh_jpegs(block: bytes) -> bytes:
-            return previews.refresh_jpegs(block, recolor, self.space)
-
         segments = self.jpeg.metadata
-        # Blocks that may run over several segments, with the length of the header that each segment repeats.
-        blocks: list[tuple[int, bytes, int, Callable[[bytes], bytes]]] = [
-            (APP1, exif.PREFIX, 6, lambda block: previews.refresh_exif(block, recolor, self.space)),
-            (APP1, _XMP, len(_XMP), previews.refresh_xmp),
-            (APP1, _EXTENDED_XMP, len(_EXTENDED_XMP) + 40, previews.refresh_xmp),
-            (APP2, _FLASHPIX, 13, refresh_jpegs),
-            (APP13, _PHOTOSHOP, len(_PHOTOSHOP), refresh_jpegs),
-        ]
         for index, segment in enumerate(segments):
-            if segment.is_a(APP0, _JFIF) and len(segment.payload) > 14:  # It ends in an uncompressed thumbnail.
-                segments[index] = segment._replace(payload=segment.payload[:12] + bytes(2))
-            elif segment.marker != APP11 and not any(segment.is_a(*block[:2]) for block in blocks):
-                segments[index] = segment._replace(payload=refresh_jpegs(segment.payload))
-        for marker, prefix, header, refresh in blocks:
+            payload = segment.payload
+            if start := _rgb_thumbnail_start(segment):
+                payload = payload[:start] + recolor.palette(payload[start:], self.space)
+            elif segment.marker != APP11 and not any(segment.is_a(*block[:2]) for block in _BLOCKS):
+                payload = previews.refresh_jpegs(payload, recolor, self.space)
+            segments[index] = segment._replace(payload=payload)
+        for marker, prefix, header, _ in _BLOCKS:
+            refresh = _REFRESHERS.get(prefix, previews.refresh_jpegs)
             parts = {index: segment for index, segment in enumerate(segments) if segment.is_a(marker, prefix)}
-            block = refresh(b"".join(part.payload[header:] for part in parts.values()))
+            block = refresh(b"".join(part.payload[header:] for part in parts.values()), recolor, self.space)
             for index, part in parts.items():
                 size = len(part.payload[header:])
                 segments[index], block = part._replace(payload=part.payload[:header] + block[:size]), block[size:]
@@ -153,6 +209,13 @@ class Jpeg(Codec, format="jpeg"):
         stream = first_faithful(pixels, attempts, lambda stream: libjpeg.decode(parse(stream)))
         first = [] if metadata.exif else parse(stream).metadata  # Either EXIF or JFIF opens the file.
         return b"".join(with_metadata(stream, first + _segments(metadata)))
+
+
+def _rgb_thumbnail_start(segment: Segment) -> int:
+    """Where an uncompressed thumbnail starts in a JFIF segment, or 0."""
+    start = 14 if segment.is_a(APP0, _JFIF) else 8 if segment.is_a(APP0, _JFXX_RGB) else 0
+    size = len(segment.payload) - start
+    return start if size > 0 and size % 3 == 0 else 0
 
 
 def _segments(metadata: Metadata) -> list[Segment]:

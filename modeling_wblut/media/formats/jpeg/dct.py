@@ -1,7 +1,6 @@
 """A JPEG in the DCT domain: the means of its blocks and sub-blocks, and a correction of its DC coefficients alone."""
 
 import numpy as np
-import simplejpeg
 from PIL import Image
 
 from modeling_wblut.color import RGB_TO_YCBCR, YCBCR_TO_RGB
@@ -11,7 +10,7 @@ from modeling_wblut.media.spaces import ColorSpace
 from modeling_wblut.thumbnail import block_means, spread
 
 from . import libjpeg
-from .scans import DCPlanes, UnreadableScanError
+from .scans import DamagedScanError, DCPlanes, UnreadableScanError
 from .segments import ParsedJpeg
 
 
@@ -23,8 +22,7 @@ def read_means(jpeg: ParsedJpeg, block: int) -> np.ndarray | None:
     if block not in (4, 8) or len(jpeg.frame.components) != 3 or not jpeg.complete:
         return None
     if block == 4:
-        means = _sub_block_means(jpeg)
-        return None if means is None else block_means(means[..., :3], 1)
+        return block_means(_sub_block_means(jpeg)[..., :3], 1)
     try:
         dc = DCPlanes(jpeg)
     except UnreadableScanError:
@@ -44,11 +42,11 @@ def shift_dc(jpeg: ParsedJpeg, recolor: Recolor, space: ColorSpace) -> bytes:
     """The stream with each block moved by the mean of the changes that `recolor` makes to its sub-blocks."""
     if len(jpeg.frame.components) != 3:
         raise WBLUTError("a CMYK JPEG cannot be corrected losslessly")
-    before = _sub_block_means(jpeg) if jpeg.complete else None
-    if before is None:
-        before = np.asarray(Image.fromarray(libjpeg.decode(jpeg)[..., :3]).reduce(4))
+    before = _sub_block_means(jpeg)
     try:
         dc = DCPlanes(jpeg, writable=True)
+    except DamagedScanError:
+        raise
     except UnreadableScanError as error:
         raise WBLUTError(f"this JPEG cannot be corrected losslessly: {error}") from error
     changes = np.subtract(recolor(before.copy(), space), before, dtype=np.int16)
@@ -62,15 +60,13 @@ def shift_dc(jpeg: ParsedJpeg, recolor: Recolor, space: ColorSpace) -> bytes:
     return dc.to_stream()
 
 
-def _sub_block_means(jpeg: ParsedJpeg) -> np.ndarray | None:
+def _sub_block_means(jpeg: ParsedJpeg) -> np.ndarray:
     """The mean of every 4×4 pixels as RGBA: at a quarter of the size, libjpeg runs a 2×2 inverse DCT on each block."""
     height, width = -(-jpeg.frame.height // 4), -(-jpeg.frame.width // 4)
-    stream = memoryview(jpeg.data)[jpeg.start : jpeg.end]
-    try:
-        means = simplejpeg.decode_jpeg(stream, "RGBA", min_height=height, min_width=width)
-    except ValueError:
-        return None
-    return means if means.shape[:2] == (height, width) else None
+    means = libjpeg.decode_reduced(jpeg, height, width)
+    if means.shape[:2] == (height, width):
+        return means
+    return np.asarray(Image.fromarray(libjpeg.decode(jpeg)[..., :3]).reduce(4))
 
 
 def _reach(dc: DCPlanes) -> list[list[int]]:

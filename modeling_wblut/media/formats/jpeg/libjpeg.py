@@ -3,7 +3,8 @@
 import os
 import struct
 import tempfile
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,11 @@ from PIL import Image, JpegImagePlugin  # noqa: F401  The plugin registers the e
 
 from modeling_wblut.color import RGB_TO_YCBCR
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media.codec import as_rgb, check_size, packed
+from modeling_wblut.media.codec import as_rgb, check_claims, check_size, packed
 
+from . import damage
 from .segments import APP0, APP14, DHT, DQT, EOI, SOF0, SOF1, SOF2, SOI, SOS, ParsedJpeg, Segment, parse
 
-# libjpeg's warnings about quirks of real cameras, which leave the picture whole.
-_HARMLESS = ("extraneous bytes", "Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
 # Progressive coding takes five times as long and holds every coefficient, so only pictures of web size keep it.
 _WEB_PIXELS = 4_200_000
 _SAMPLINGS = {(1, 1): "444", (2, 1): "422", (2, 2): "420", (1, 2): "440", (4, 1): "411"}
@@ -29,24 +29,47 @@ _JFIF = np.column_stack([RGB_TO_YCBCR, (0, 128, 128)]).tolist()
 
 def decode(jpeg: ParsedJpeg) -> np.ndarray:
     """uint8 RGB, or CMYK as stored. RGB that Pillow will encode has a fourth, padding channel, which spares a copy."""
+    colorspace = "CMYK" if len(jpeg.frame.components) == 4 else "RGB" if _standard_coding(jpeg) else "RGBA"
+    return _decode(jpeg, colorspace)
+
+
+def decode_reduced(jpeg: ParsedJpeg, height: int, width: int) -> np.ndarray:
+    """Padded RGB at the smallest of libjpeg's scales that has this size, or else at full size. Not for CMYK."""
+    return _decode(jpeg, "RGBA", height, width)
+
+
+def _decode(jpeg: ParsedJpeg, colorspace: str, height: int = 0, width: int = 0) -> np.ndarray:
+    _check_supported(jpeg)
+    run = partial(simplejpeg.decode_jpeg, colorspace=colorspace, min_height=height, min_width=width)
+    if not damage.is_suspect(jpeg):
+        with suppress(ValueError):  # libjpeg's first warning, which may be about damage or a camera's quirk
+            return run(memoryview(jpeg.data)[jpeg.start : jpeg.end])
+    damage.check(jpeg)
+    stream = _without_stray_bytes(jpeg)
+    with suppress(ValueError):
+        return run(stream, strict=False)
+    from imagecodecs import jpeg8_decode  # Plain libjpeg takes any sampling factors.
+
+    return as_rgb(jpeg8_decode(stream, outcolorspace=colorspace))
+
+
+def _without_stray_bytes(jpeg: ParsedJpeg) -> bytes:
+    parts = (bytes(segment) + (rest if segment.marker == SOS else b"") for segment, rest in jpeg.with_following_bytes())
+    return b"".join([SOI, *parts, EOI])
+
+
+def _check_supported(jpeg: ParsedJpeg) -> None:
     frame = jpeg.frame
     check_size(frame.width, frame.height)
+    check_claims([frame.width * frame.height], len(jpeg.data))
+    if frame.marker & 4:  # T.81, table B.1
+        raise WBLUTError("hierarchical JPEG is not supported")
+    if frame.marker & 3 == 3:
+        raise WBLUTError("JPEG's lossless process, as in medical images, is not supported: save it as PNG or TIFF")
     if frame.precision != 8:
         raise WBLUTError(f"{frame.precision}-bit JPEG is not supported")
-    if not jpeg.complete and frame.marker == SOF2:
-        raise WBLUTError("the JPEG is truncated")
-    stream = memoryview(jpeg.data)[jpeg.start : jpeg.end] if jpeg.complete else jpeg.data[jpeg.start :] + EOI
-    colorspace = "CMYK" if len(frame.components) == 4 else "RGB" if _standard_coding(jpeg) else "RGBA"
-    try:
-        return simplejpeg.decode_jpeg(stream, colorspace)
-    except ValueError as error:
-        if not jpeg.complete:
-            raise WBLUTError("the JPEG is truncated") from error
-        if not any(text in str(error) for text in (*_HARMLESS, "subsampling")):
-            raise
-    from imagecodecs import jpeg8_decode  # Plain libjpeg takes any sampling factors, and goes on after a warning.
-
-    return as_rgb(jpeg8_decode(bytes(stream), outcolorspace=colorspace))
+    if len(frame.components) not in (1, 3, 4):
+        raise WBLUTError(f"a JPEG of {len(frame.components)} channels is not supported")
 
 
 def encode_like(pixels: np.ndarray, jpeg: ParsedJpeg) -> bytes:

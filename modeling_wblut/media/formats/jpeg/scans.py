@@ -3,25 +3,37 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import numpy as np
+import simplejpeg
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.kernels.cpu.native import kernel
 
-from .segments import DHT, EOI, SOF0, SOF1, SOF2, SOI, SOS, ParsedJpeg, Segment
+from .segments import DHT, EOI, SOF0, SOF1, SOF2, SOI, SOS, ParsedJpeg, Segment, parse
 
 _DRI = 0xDD
 _QUICK_BITS = 12  # tables of this many bits stay in the first-level cache
 _LEAP = 8
+_END_OF_BLOCK = 128  # more coefficients than any run of zeros can reach
+_MAX_DC = 1536  # a block's mean, times eight; 1024 is white, which some encoders overshoot
+MAX_STRAY_BYTES = 32  # after a scan's last block. More is picture, left over because damage made blocks go missing.
+BLANK_RUN = bytes(256)  # what is left of a sector that could not be read
 # T.81 tables K.3 and K.4: the code length for each size of DC difference. A file's own may lack some sizes.
 _DC_LENGTHS = np.array([[2, 3, 3, 3, 3, 3, 4, 5, 6, 7, 8, 9], [2, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]])
 
 
 class UnreadableScanError(WBLUTError):
     """The coding is not one that this module reads, or the data breaks its rules."""
+
+
+class DamagedScanError(UnreadableScanError):
+    """Huffman codes carry no checksum, but damage seldom leaves the right number of blocks, all within the rules."""
+
+    def __init__(self) -> None:
+        super().__init__("the JPEG is truncated or damaged: part of its picture data is missing or overwritten")
 
 
 class DCPlanes:
@@ -47,18 +59,20 @@ class DCPlanes:
         except (KeyError, IndexError, ValueError, struct.error) as error:
             raise UnreadableScanError("a table or a scan header is missing or damaged") from error
         if not all(self.steps):
-            raise UnreadableScanError("a component has no scan")
+            raise DamagedScanError
+        for plane, step in zip(self.planes, self.steps, strict=True):
+            if (max(int(plane.max()), -int(plane.min())) - 1) * step > _MAX_DC and frame.marker != SOF2:
+                raise DamagedScanError
 
     def _read(self) -> None:
-        jpeg, tables, interval = self._layout, {}, 0
+        jpeg, tables, interval = self._layout, _huffman_tables(_standard_definitions()), 0
         numbers = {component.id: number for number, component in enumerate(jpeg.frame.components)}
-        for index, (segment, coded) in enumerate(_with_coded_data(jpeg)):
+        for index, (segment, coded) in enumerate(jpeg.with_following_bytes()):
             payload = segment.payload
             if segment.marker == _DRI:
                 interval = int.from_bytes(payload)
-            while segment.marker == DHT and payload:
-                end = 17 + sum(payload[1:17])
-                tables[payload[0]], payload = payload[1:end], payload[end:]
+            if segment.marker == DHT:
+                tables |= _huffman_tables(payload)
             if segment.marker != SOS or not self._holds_dc(segment):
                 continue
             if len(payload) != 4 + 2 * payload[0]:
@@ -81,7 +95,7 @@ class DCPlanes:
     def to_stream(self) -> bytes:
         """A JPEG stream of the present `planes` and the original AC bits, without metadata."""
         pieces: list[bytes | memoryview] = [SOI]
-        for index, (segment, coded) in enumerate(_with_coded_data(self._layout)):
+        for index, (segment, coded) in enumerate(self._layout.with_following_bytes()):
             if scan := self._scans.get(index):
                 values = np.empty(scan.count, np.int32)
                 for plane, part in self._paired(scan, values):
@@ -95,7 +109,7 @@ class DCPlanes:
                     scan.write(values, _DC_LENGTHS[kinds]),
                 ]
             elif not segment.is_metadata and not (segment.marker == SOS and self._holds_dc(segment)):
-                pieces += [bytes(segment), coded]
+                pieces += [bytes(segment), coded if segment.marker == SOS else b""]
         return b"".join([*pieces, EOI])
 
     def _holds_dc(self, header: Segment) -> bool:
@@ -138,7 +152,7 @@ class _Scan:
         self._data, self._offsets = np.zeros(len(coded) + 512, np.uint8), np.zeros(expected + 1, np.int64)
         source, target, offsets = (a.ctypes.data for a in (np.asarray(coded), self._data, self._offsets))
         if kernel("numba_huffman", "make_unstuffer")(source, len(coded), target, offsets, expected) < expected:
-            raise UnreadableScanError("a scan is cut short")
+            raise DamagedScanError
         self._spans: np.ndarray | None = None
 
     def read_values(self, definitions: list[tuple[bytes, bytes | None]], note_spans: bool) -> np.ndarray:
@@ -146,16 +160,31 @@ class _Scan:
         tables = np.array([[_lookup_table(dc, False), _lookup_table(ac or dc, bool(ac))] for dc, ac in definitions])
         values = np.empty(self.count, np.int32)
         self._spans = np.empty((self.count, 2), np.int64) if note_spans else None
-        if not self._run(("make_reader", _QUICK_BITS, _LEAP, self.has_ac), self._offsets, tables, values):
-            raise UnreadableScanError("a scan is cut short or damaged")
+        reader, reached = ("make_reader", _QUICK_BITS, _LEAP, _END_OF_BLOCK, self.has_ac), self._offsets[1:].copy()
+        if not self._run(reader, self._offsets, tables, values, reached.ctypes.data):
+            raise DamagedScanError
+        # Zero bits stand for a table's first code. Unless that ends a block, no picture has a long run of them.
+        self._check_ends(reached, zeros_are_flat=all(not ac or ac[16] == 0 for _, ac in definitions))
         return values
+
+    def _check_ends(self, reached: np.ndarray, zeros_are_flat: bool) -> None:
+        for part in np.flatnonzero(self._offsets[1:] - reached > MAX_STRAY_BYTES):
+            check_leftover(self._data[: self._offsets[part + 1]], reached[part])
+        if not zeros_are_flat:
+            coded = self._data.tobytes()
+            start = coded.find(BLANK_RUN)
+            while 0 <= start < reached[-1]:
+                part = np.searchsorted(self._offsets, start, "right") - 1
+                if start + len(BLANK_RUN) // 2 < reached[part]:
+                    raise DamagedScanError
+                start = coded.find(BLANK_RUN, self._offsets[part + 1])
 
     def read_bits(self) -> np.ndarray:
         """The one further bit that a refining scan holds for each block."""
         run = self._interval * len(self._slots)
         counts = np.diff([*range(0, self.count, run), self.count])
         if (counts > 8 * np.diff(self._offsets)).any():
-            raise UnreadableScanError("a scan is cut short")
+            raise DamagedScanError
         gaps = (8 * self._offsets[:-1] - run * np.arange(len(counts))).repeat(counts)
         return np.unpackbits(self._data)[gaps + np.arange(self.count)].astype(np.int32)
 
@@ -177,12 +206,26 @@ class _Scan:
         return kernel("numba_huffman", *variant)(*inputs, *counts, values.ctypes.data, spans, *rest)
 
 
-def _with_coded_data(jpeg: ParsedJpeg) -> Iterator[tuple[Segment, memoryview]]:
-    """Each segment, with the entropy-coded bytes after it if it opens a scan."""
-    ends = [segment.start - 4 for segment in jpeg.segments[1:]] + [jpeg.end - len(EOI) * jpeg.complete]
-    for segment, end in zip(jpeg.segments, ends, strict=True):
-        start = segment.start + len(segment.payload)
-        yield segment, memoryview(jpeg.data)[start : end if segment.marker == SOS else start]
+def check_leftover(coded: np.ndarray, end: int) -> None:
+    """After the last block, which stops at `end`, cameras may leave a few stray bytes, or any number of zeros."""
+    if len(coded) - end > MAX_STRAY_BYTES:
+        ended_in_zeros = not coded[max(end - 16, 0) : end + 16].any()  # so they are no padding, but a gap
+        if ended_in_zeros or coded[end + MAX_STRAY_BYTES :].any():
+            raise DamagedScanError
+
+
+def _huffman_tables(payload: bytes) -> dict[int, bytes]:
+    tables = {}
+    while payload:
+        end = 17 + sum(payload[1:17])
+        tables[payload[0]], payload = payload[1:end], payload[end:]
+    return tables
+
+
+@cache
+def _standard_definitions() -> bytes:
+    """T.81's example tables, which a frame of Motion JPEG uses without stating them."""
+    return b"".join(parse(simplejpeg.encode_jpeg(np.zeros((8, 8, 3), np.uint8))).payloads(DHT))
 
 
 @lru_cache(maxsize=16)
@@ -191,7 +234,7 @@ def _lookup_table(definition: bytes, is_ac: bool) -> np.ndarray:
     lengths = np.arange(1, 17).repeat(list(definition[:16]))
     symbols = np.frombuffer(definition, np.uint8, offset=16).astype(int)
     sizes, runs = symbols & 15, symbols >> 4
-    passed = np.where((sizes > 0) | (runs == 15), runs + 1, 64)  # any other symbol ends the block
+    passed = np.where((sizes > 0) | (runs == 15), runs + 1, _END_OF_BLOCK)  # any other symbol ends the block
     entries = (lengths + sizes | (passed if is_ac else sizes) << 8).astype(np.uint16)
 
     def by_next(bits: int, values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -23,6 +23,9 @@ _FRAME_MARKERS = set(range(0xC0, 0xD0)) - {DHT, 0xC8, 0xCC}
 # Anything but a stuffed zero, a marker without a length (TEM, RSTn) or a fill byte.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
 _CHUNK = 1 << 16
+_JPEG_LS = 0xF7
+_MAX_SCANS = 200  # Encoders write about ten, and each is a pass over the whole picture.
+VIDEO = re.compile(rb"\0\0\0.ftyp", re.DOTALL)
 
 
 class Segment(NamedTuple):
@@ -73,14 +76,14 @@ class MpfEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class ParsedJpeg:
-    """One JPEG stream within `data`. It stops at `end`, after its EOI marker; what follows is the trailer."""
+    """One JPEG stream within `data`. It stops at `end`, after any EOI marker; what follows is the trailer."""
 
     data: bytes
     segments: list[Segment]
     frame: FrameHeader
     start: int
     end: int
-    complete: bool  # False if the data ran out before EOI.
+    complete: bool  # False without an EOI marker, which a cut file lacks, but so do some whole ones.
 
     def payloads(self, marker: int, prefix: bytes = b"") -> list[bytes]:
         """What follows `prefix` in each such segment."""
@@ -89,6 +92,21 @@ class ParsedJpeg:
     @property
     def metadata(self) -> list[Segment]:
         return [segment for segment in self.segments if segment.is_metadata]
+
+    def with_following_bytes(self) -> Iterator[tuple[Segment, memoryview]]:
+        """Each segment, with the bytes up to the next: a scan's coded data, or else stray ones."""
+        ends = [segment.start - 4 for segment in self.segments[1:]] + [self.end - len(EOI) * self.complete]
+        for segment, end in zip(self.segments, ends, strict=True):
+            yield segment, memoryview(self.data)[segment.start + len(segment.payload) : end]
+
+    def has_every_scan(self) -> bool:
+        """Whether the scans give each coefficient of each component down to its last bit."""
+        missing = {(component.id, index) for component in self.frame.components for index in range(64)}
+        for header in self.payloads(SOS):
+            first, last, bits = header[-3:] if self.frame.marker == SOF2 else (0, 63, 0)
+            if not bits & 15:
+                missing -= {(id_, index) for id_ in header[1:-3:2] for index in range(first, last + 1)}
+        return not missing
 
     def quantization_tables(self) -> dict[int, tuple[int, ...]]:
         """The tables by number, each in zigzag order."""
@@ -118,20 +136,59 @@ def parse(data: bytes, start: int = 0) -> ParsedJpeg:
     """Read the stream that begins at `start`. Like decoders, this skips stray bytes between segments."""
     if not data.startswith(SOI, start):
         raise WBLUTError("not a JPEG stream")
-    segments, position, complete = [], start + 2, False
+    segments: list[Segment] = []
+    position, stop, complete = start + 2, len(data), False
     while match := _MARKER.search(data, position):
         marker, position = data[match.end() - 1], match.end()
+        after_scan = bool(segments) and segments[-1].marker == SOS
+        if after_scan and (trailer := _trailer_within(data, segments[-1].start, match.start())):
+            stop = trailer
+            break
         if complete := marker == EOI[1]:
+            stop = position
             break
         end = position + int.from_bytes(data[position : position + 2])
         if marker == SOI[1] or not position + 2 <= end <= len(data):
             raise WBLUTError("the JPEG is truncated or damaged: a segment is cut short")
         segments.append(Segment(marker, data[position + 2 : end], position + 2))
         position = _near_marker(data, end) if marker == SOS else end
+    else:
+        stop = (segments and _trailer_within(data, segments[-1].start, stop)) or stop
+    if any(segment.marker == _JPEG_LS for segment in segments[:8]):
+        raise WBLUTError("JPEG-LS is not supported")
+    if sum(segment.marker == SOS for segment in segments) > _MAX_SCANS:
+        raise WBLUTError(f"the JPEG is over the limit of {_MAX_SCANS} scans")
     header = next((segment for segment in segments if segment.marker in _FRAME_MARKERS), None)
     if header is None or all(segment.marker != SOS for segment in segments):
         raise WBLUTError("the JPEG is truncated or damaged: it holds no picture")
-    return ParsedJpeg(data, segments, _frame(header), start, position if complete else len(data), complete)
+    return ParsedJpeg(data, segments, _frame(header), start, stop, complete)
+
+
+def claimed_pixels(head: bytes) -> int:
+    """The size in the frame header among a stream's first bytes, or 0."""
+    with suppress(WBLUTError):
+        frame = parse(head).frame
+        return frame.width * frame.height
+    return 0
+
+
+def _trailer_within(data: bytes, scan: int, marker: int) -> int | None:
+    """Where a trailer starts between a scan's start and the next marker: some phones write no EOI before theirs.
+
+    Only a trailer of a known kind counts, as other bytes cannot be told from what a damaged scan leaves over.
+    """
+    if data.endswith(b"SEFT"):  # Samsung's: a directory at the end gives each part's distance back from itself.
+        directory = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+        if data.startswith(b"SEFH", directory):
+            places = range(directory + 16, len(data) - 8, 12)
+            start = directory - max((int.from_bytes(data[at : at + 4], "little") for at in places), default=0)
+            if scan < start <= marker:
+                return start
+    if data.startswith(EOI, marker):
+        return None
+    if (name := data.find(b"ftyp", scan, marker)) > 0 and VIDEO.match(data, name - 4):
+        return name - 4
+    return marker if data.startswith(SOI + b"\xff", marker) else None
 
 
 def _near_marker(data: bytes, position: int) -> int:

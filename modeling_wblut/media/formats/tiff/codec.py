@@ -1,6 +1,7 @@
 """TIFF and BigTIFF. Each page's strips or tiles are replaced inside the original file, so every other tag stays."""
 
 import weakref
+from collections.abc import Iterator
 from io import BytesIO
 from typing import Any, BinaryIO
 
@@ -9,9 +10,12 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile
 
 from modeling_wblut.errors import WBLUTError
+from modeling_wblut.media import holdings
 from modeling_wblut.media.codec import (
+    CREDENTIALS,
     Capacity,
     Codec,
+    Holding,
     Metadata,
     RawFileError,
     as_rgb,
@@ -20,7 +24,7 @@ from modeling_wblut.media.codec import (
     present,
     stretch,
 )
-from modeling_wblut.media.formats.jpeg import previews
+from modeling_wblut.media.formats.jpeg import previews, segments
 from modeling_wblut.media.metadata import exif, photoshop
 from modeling_wblut.media.metadata.icc import cmyk_to_srgb, d50_lab_to_srgb, to_icc
 from modeling_wblut.media.metadata.ifd import BYTE, LONG, LONG8, SHORT, UNDEFINED, Directory, Structure
@@ -37,6 +41,10 @@ _STRIP_TAGS, _TILE_TAGS = (273, 279), (324, 325)
 _XMP, _IPTC, _PHOTOSHOP, _ICC, _LAYERS, _DNG_VERSION = 700, 33723, 34377, 34675, 37724, 50706
 # Sample ranges, inks and YCbCr parameters, which no longer hold once a page is RGB.
 _OLD_COLOR_TAGS = (280, 281, 332, 333, 334, 336, 340, 341, 529, 530, 531, 532)
+_C2PA = 52545
+# How samples are stored, which `_replace_samples` may change.
+_STORAGE_TAGS = {_COMPRESSION, _PHOTOMETRIC, _FILL_ORDER, _SAMPLES, _ROWS, _PREDICTOR, _COLOR_MAP, _JPEG_TABLES, _BITS}
+_STORAGE_TAGS |= {_SAMPLE_FORMAT, *_STRIP_TAGS, *_TILE_TAGS, *_OLD_COLOR_TAGS, *range(512, 522)}
 _GRAY = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MASK)
 _CONVERTED = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.CIELAB: "Lab", PHOTOMETRIC.ICCLAB: "Lab"}
 _DTYPES = ("uint8", "float16", "float32", "float64", "uint16")
@@ -63,6 +71,26 @@ class _Page:
     def block(self, tag: int) -> bytes | None:
         entry = self.directory.entries.get(tag)
         return self.structure.data[entry.value] if entry else None
+
+    def holdings(self) -> Iterator[Holding]:
+        page = self.page
+        yield "pages or their bit depth", (page.imagewidth, page.imagelength, page.bitspersample, page.dtype)
+        skipped = _STORAGE_TAGS | ({_ICC} if self.converted else set())
+        yield from holdings.of_tags(self.structure, self.directory, "TIFF tags", skipped)
+        if page.compression in LOSSLESS:
+            yield "lossless coding", None
+        if self.is_gray:
+            yield "greyscale pages or masks", tuple(self.structure.data[at : at + size] for at, size in self.spans)
+
+    def claims(self) -> Iterator[int]:
+        """The page and one tile of it. Deep or many samples count as more pixels."""
+        page = self.page
+        weight = max(1, page.samplesperpixel * int(np.max(page.bitspersample)) // 48) * page.imagedepth
+        yield weight * page.imagewidth * page.imagelength
+        yield weight * page.tilewidth * page.tilelength
+        if page.compression == COMPRESSION.JPEG:  # where each strip states a size of its own
+            heads = (self.structure.data[at : at + min(size, 4096)] for at, size in self.spans)
+            yield max(map(segments.claimed_pixels, heads), default=0)
 
     def palette(self) -> np.ndarray:
         """(1, N, 3) uint16. Some writers fill only the low byte."""
@@ -145,7 +173,7 @@ class Tiff(Codec, format="tiff"):
         tops = list(_open(stream).pages)
         # tifffile only logs a directory that lies past the end of the file. Following the last link fails on it.
         structure.follow(structure.read(tops[-1].offset).link if tops else structure.root)
-        pages = [_Page(page, structure) for top in tops for page in (top, *(top.pages or ()))]
+        self._all_pages = pages = [_Page(page, structure) for top in tops for page in (top, *(top.pages or ()))]
         full = [page for page in pages if not page.page.is_reduced and not page.page.is_mask] or pages
         self._main = main = next((page for page in full if not page.is_gray), full[0])
         self._pages = [page for page in pages if not page.is_gray]
@@ -159,7 +187,7 @@ class Tiff(Codec, format="tiff"):
         )
         self.orientation, self.space = exif.orientation(self.metadata.exif), self.metadata.space()
         self.dropped += sorted({f"the {page.converted} colours (now sRGB)" for page in pages if page.converted})
-        self.extras += self.dropped
+        self.dropped += present({CREDENTIALS: any(_C2PA in page.directory.entries for page in pages)})
         layered = _LAYERS in main.directory.entries
         if layered:
             self.notes.append("only the flattened picture is corrected: Photoshop's layers keep their old colours")
@@ -177,6 +205,12 @@ class Tiff(Codec, format="tiff"):
     def check_header(cls, file: BinaryIO) -> None:
         for page in _open(file).pages:
             check_size(page.imagewidth, page.imagelength)
+
+    def holdings(self) -> Iterator[Holding]:
+        return (holding for page in self._all_pages for holding in page.holdings())
+
+    def claims(self) -> list[int]:
+        return [claim for page in {self._main, *self._pages} for claim in page.claims()]
 
     def decode(self) -> np.ndarray:
         return np.ascontiguousarray(self._main.samples()[..., : 3 + self._main.has_alpha])
@@ -199,7 +233,7 @@ class Tiff(Codec, format="tiff"):
                 _replace_samples(structure, room, records, page, samples)
             for tag in (_XMP, _PHOTOSHOP):
                 if block := page.block(tag):
-                    block = previews.refresh_xmp(previews.refresh_jpegs(block, recolor, space))
+                    block = previews.refresh_xmp(previews.refresh_jpegs(block, recolor, space), recolor, space)
                     structure.put(page.directory.entries[tag].value.start, block)
             link = page.directory.link
             structure.put(page.page.offset, structure.table(records, self.data[link : link + structure.root]))
