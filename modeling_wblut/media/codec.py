@@ -1,6 +1,7 @@
 """What a photo format implements. To add one, subclass `Codec` in a module and list it in `photo._FORMATS`."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import BinaryIO, ClassVar
@@ -108,7 +109,16 @@ class Codec(ABC):
 
     @abstractmethod
     def holdings(self) -> Iterable[Holding]:
-        """Every part of the file, known or not, that `rewrite` should keep. See `holdings.losses`."""
+        """Every part of the file, known or not, that `rewrite` should keep."""
+
+    def missing_from(self, copy: "Codec") -> list[str]:
+        """The names of the holdings that a copy lacks or has changed, whether or not anyone foresaw their loss."""
+
+        def counted(codec: Codec) -> Counter[Holding]:
+            shape = "the picture's size or orientation", (codec.width, codec.height, codec.orientation)
+            return Counter([shape, *codec.holdings()])
+
+        return [name for name, _ in counted(self) - counted(copy)]
 
     def claims(self) -> list[int]:
         """The pixels of each frame, page or tile that would be decoded, by their own headers."""

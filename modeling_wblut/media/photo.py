@@ -17,7 +17,6 @@ from modeling_wblut.luts import Grade
 from modeling_wblut.thumbnail import block_means, make_thumbnail, spot_window
 
 from .codec import MOTION_NOTE, Codec, RawFileError, check_claims, check_size
-from .holdings import losses
 from .metadata.exif import as_stored, upright
 from .recolor import Recolor, to_float
 from .rendition import rendition
@@ -253,7 +252,7 @@ class Photo:
 
     def _compared_with(self, data: bytes) -> list[str]:
         with _failing_as("the corrected file could not be read back"):
-            return list(dict.fromkeys(self.codec.dropped + losses(self.codec, type(self.codec)(data))))
+            return list(dict.fromkeys(self.codec.dropped + self.codec.missing_from(type(self.codec)(data))))
 
     def _check_claims(self) -> None:
         check_claims(self.codec.claims(), len(self.codec.data))

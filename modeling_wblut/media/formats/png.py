@@ -11,7 +11,7 @@ import imagecodecs
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media import holdings, spaces
+from modeling_wblut.media import spaces
 from modeling_wblut.media.codec import (
     CREDENTIALS,
     Capacity,
@@ -27,7 +27,7 @@ from modeling_wblut.media.codec import (
 from modeling_wblut.media.metadata import exif, photoshop
 from modeling_wblut.media.recolor import Recolor, from_float, full_scale
 
-from .jpeg import previews
+from .jpeg import holdings, previews
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GRAY, _RGB, _PALETTE, _GRAY_ALPHA = 0, 2, 3, 4

@@ -7,7 +7,6 @@ import imagecodecs
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media import holdings
 from modeling_wblut.media.codec import (
     CREDENTIALS,
     Capacity,
@@ -22,7 +21,7 @@ from modeling_wblut.media.codec import (
 from modeling_wblut.media.metadata import exif
 from modeling_wblut.media.recolor import Recolor
 
-from .jpeg import previews
+from .jpeg import holdings, previews
 
 Chunk = tuple[bytes, bytes]
 _PICTURE = (b"ALPH", b"VP8 ", b"VP8L")

@@ -14,7 +14,6 @@ import numpy as np
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.kernels.pool import map_ordered
-from modeling_wblut.media import holdings
 from modeling_wblut.media.codec import (
     CREDENTIALS,
     MOTION_NOTE,
@@ -27,7 +26,7 @@ from modeling_wblut.media.codec import (
     shrink,
     stretch,
 )
-from modeling_wblut.media.formats.jpeg import previews
+from modeling_wblut.media.formats.jpeg import holdings, previews
 from modeling_wblut.media.metadata import exif
 from modeling_wblut.media.recolor import Recolor
 

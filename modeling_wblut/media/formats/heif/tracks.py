@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from modeling_wblut.media.boxes import Box, split_boxes
 from modeling_wblut.media.codec import Holding
-from modeling_wblut.media.holdings import label
+from modeling_wblut.media.formats.jpeg.holdings import label
 
 _KINDS = {b"soun": "the sound track", b"pict": "frames", b"vide": "frames", b"auxv": "the transparency or depth track"}
 

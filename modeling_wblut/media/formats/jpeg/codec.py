@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media import holdings
 from modeling_wblut.media.codec import (
     CREDENTIALS,
     MOTION_NOTE,
@@ -22,7 +21,7 @@ from modeling_wblut.media.metadata.icc import cmyk_to_srgb, to_icc
 from modeling_wblut.media.recolor import Recolor
 from modeling_wblut.media.spaces import SRGB, ColorSpace
 
-from . import damage, dct, libjpeg, previews
+from . import damage, dct, holdings, libjpeg, previews
 from .segments import (
     APP0,
     APP1,

@@ -10,7 +10,6 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile
 
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media import holdings
 from modeling_wblut.media.codec import (
     CREDENTIALS,
     Capacity,
@@ -24,7 +23,7 @@ from modeling_wblut.media.codec import (
     present,
     stretch,
 )
-from modeling_wblut.media.formats.jpeg import previews, segments
+from modeling_wblut.media.formats.jpeg import holdings, previews, segments
 from modeling_wblut.media.metadata import exif, photoshop
 from modeling_wblut.media.metadata.icc import cmyk_to_srgb, d50_lab_to_srgb, to_icc
 from modeling_wblut.media.metadata.ifd import BYTE, LONG, LONG8, SHORT, UNDEFINED, Directory, Structure

@@ -1,29 +1,15 @@
-"""What a file holds besides its colours, in a form that shows what a corrected copy has lost.
+"""Blocks of metadata as `Codec.holdings`. Every format uses these; they lie here for the JPEG previews in them."""
 
-A codec lists every part of its container, known or not, so a loss that nobody foresaw is found too.
-"""
-
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 
-from .codec import Codec, Holding
-from .formats.jpeg import previews
-from .metadata import exif
-from .metadata.ifd import Directory, Structure
+from modeling_wblut.media.codec import Holding
+from modeling_wblut.media.metadata import exif
+from modeling_wblut.media.metadata.ifd import Directory, Structure
+
+from . import previews
 
 _SUB_DIRECTORIES = (exif.EXIF_IFD, exif.GPS_IFD, exif.INTEROP_IFD)
-
-
-def losses(original: Codec, new: Codec) -> list[str]:
-    """The names of all that `original` holds and `new`, of the same format, lacks or holds changed."""
-    missing = Counter(_holdings(original)) - Counter(_holdings(new))
-    return list(dict.fromkeys(name for name, _ in missing))
-
-
-def _holdings(codec: Codec) -> Iterator[Holding]:
-    yield "the picture's size or orientation", (codec.width, codec.height, codec.orientation)
-    yield from codec.holdings()
 
 
 def label(code: bytes) -> str:
