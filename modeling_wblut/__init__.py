@@ -12,14 +12,14 @@ if TYPE_CHECKING:
     from .api import correct, correct_file, correct_files, estimate, estimate_files, find_bursts
     from .batch.bursts import Shot, group_bursts
     from .batch.edits import Edit, edit_key, read_edits, save_edits
-    from .batch.inputs import Inputs
+    from .batch.inputs import Inputs, find_inputs
     from .batch.results import Listener, Result
     from .classical.fitting import fit_statistics
     from .classical.method import ClassicalMethod
     from .color import identity_lut
     from .controls import Controls
     from .errors import MissingExtraError, UsageError, WBLUTError
-    from .estimation import Abilities, Cast, Finding, Method
+    from .estimation import Abilities, Cast, Finding, Method, consensus
     from .evaluation.labelled import fit_dataset
     from .evaluation.scoring import evaluate
     from .integrations.auto import WBLUTConfig, WBLUTImageProcessor, WBLUTModel, WhiteBalancePipeline
@@ -40,14 +40,14 @@ _NAMES_BY_MODULE = {
     "api": ["correct", "correct_file", "correct_files", "estimate", "estimate_files", "find_bursts"],
     "batch.bursts": ["Shot", "group_bursts"],
     "batch.edits": ["Edit", "edit_key", "read_edits", "save_edits"],
-    "batch.inputs": ["Inputs"],
+    "batch.inputs": ["Inputs", "find_inputs"],
     "batch.results": ["Listener", "Result"],
     "classical.fitting": ["fit_statistics"],
     "classical.method": ["ClassicalMethod"],
     "color": ["identity_lut"],
     "controls": ["Controls"],
     "errors": ["MissingExtraError", "UsageError", "WBLUTError"],
-    "estimation": ["Abilities", "Cast", "Finding", "Method"],
+    "estimation": ["Abilities", "Cast", "Finding", "Method", "consensus"],
     "evaluation.labelled": ["fit_dataset"],
     "evaluation.scoring": ["evaluate"],
     "integrations.auto": ["WBLUTConfig", "WBLUTImageProcessor", "WBLUTModel", "WhiteBalancePipeline"],

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from .batch.bursts import group_bursts
+from .batch.captions import review_command
+from .batch.choosing import ForBursts, Recipes, WithEdits, for_all, for_series
 from .batch.estimating import examine_files, examine_series, read_shots
-from .batch.inputs import find_inputs
+from .batch.inputs import PathName, as_paths, find_inputs, not_empty
 from .batch.plan import plan_copies, plan_in_place
-from .batch.recipe import Estimate, Fixed, Grader
-from .batch.report import check_report_path
+from .batch.recipe import Estimate, Fixed, digest_of_arrays, settings_of
+from .batch.record import Records
+from .batch.report import Report, check_report_path
 from .batch.results import Listener, Result
 from .batch.run import Results
 from .batch.writing import Writer
@@ -25,8 +28,6 @@ from .media.lut_files import read_lut
 from .media.photo import Photo
 from .methods import MethodSource, load_method
 from .video.encoding import Encoding
-
-PathName = str | os.PathLike[str]
 
 _SILENT = Listener()
 
@@ -42,7 +43,7 @@ def correct(
         method: a name, a checkpoint or an object, as `load_method` takes it. The default is the shipped model.
         series: give all images one robust correction.
         like: one image whose correction all images get. `gray` is then a spot in that one.
-        controls: those of `Controls`: strength, temperature, tint, gray, local and force.
+        controls: those of `Controls`: strength, temperature, tint, gray, local, force and levels.
 
     Returns:
         The same kind, type and size.
@@ -57,6 +58,8 @@ def estimate(
     source: "PathName | Photo | Image | Sequence[PathName] | Sequence[Image]",
     method: MethodSource = None,
     *,
+    exclude: str | Iterable[str] = (),
+    videos: bool = False,
     listener: Listener = _SILENT,
     **controls: Any,
 ) -> Finding:
@@ -66,6 +69,7 @@ def estimate(
         source: a photo's or video's path, what `open_photo` returns, or an image.
             A folder, a batch or a list is one series.
         method, controls: as for `correct`.
+        exclude, videos: as for `find_inputs`.
         listener: hears of each file.
 
     Returns:
@@ -82,20 +86,27 @@ def estimate(
     items: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     if not any(isinstance(item, str | os.PathLike) for item in items):
         return examine_images(items, method, settings)
-    inputs = find_inputs(_as_paths(items))
+    inputs = find_inputs(items, None, exclude, videos)
     check_controls(method, settings, shared=len(inputs.paths) > 1)
     listener.on_inputs(inputs)
     return examine_series(inputs.paths, method, settings, listener)
 
 
 def estimate_files(
-    paths: PathName | Iterable[PathName], method: MethodSource = None, *, listener: Listener = _SILENT, **controls: Any
+    paths: PathName | Iterable[PathName],
+    method: MethodSource = None,
+    *,
+    exclude: str | Iterable[str] = (),
+    videos: bool = False,
+    listener: Listener = _SILENT,
+    **controls: Any,
 ) -> Results:
     """Estimate each photo and video on its own, as `wblut estimate` does.
 
     Args:
         paths: photos, videos, or folders to search for photos.
         method, controls: as for `correct`.
+        exclude, videos: as for `find_inputs`.
         listener: hears of each file.
 
     Returns:
@@ -104,17 +115,20 @@ def estimate_files(
     >>> [result.error for result in estimate_files(["photo.jpg", "missing.jpg"])]
     [None, 'no such file or directory']
     """
-    settings, method, inputs = Controls(**controls), load_method(method), find_inputs(_as_paths(paths))
+    settings, method, inputs = Controls(**controls), load_method(method), find_inputs(paths, None, exclude, videos)
     check_controls(method, settings)
     listener.on_inputs(inputs)
     return examine_files(inputs.paths, method, settings, listener)
 
 
-def find_bursts(paths: PathName | Iterable[PathName], *, listener: Listener = _SILENT) -> list[list[Path]]:
+def find_bursts(
+    paths: PathName | Iterable[PathName], *, exclude: str | Iterable[str] = (), listener: Listener = _SILENT
+) -> list[list[Path]]:
     """Find the photos that were taken close in time under one light, as `group_bursts` does.
 
     Args:
         paths: photos, or folders to search for them.
+        exclude: as for `find_inputs`.
         listener: hears of each file.
 
     Returns:
@@ -123,7 +137,7 @@ def find_bursts(paths: PathName | Iterable[PathName], *, listener: Listener = _S
     >>> find_bursts("card/")
     []
     """
-    return group_bursts(read_shots(find_inputs(_as_paths(paths)).paths, listener))
+    return group_bursts(read_shots(find_inputs(paths, None, exclude).paths, listener))
 
 
 def correct_file(
@@ -138,18 +152,21 @@ def correct_file(
         options: those of `correct_files`, and the controls.
 
     Returns:
-        The result. A failure, or a target that exists without `overwrite=True`, raises `WBLUTError`.
+        The result. A failure raises `WBLUTError`, as does a target that `correct_files` would skip.
 
     >>> correct_file("photo.jpg", "fixed.png", temperature=10).target.name
     'fixed.png'
     """
     if Path(source).is_dir():
         raise UsageError(f"{source} is a folder: use correct_files")
-    (result,) = correct_files([source], target, method, **options)
-    if result.error:
+    results = list(correct_files([source], target, method, **options))
+    if not results:
+        raise UsageError(f"{source} is excluded, or is the LUT itself")
+    if (result := results[0]).error:
         raise WBLUTError(f"{source}: {result.error}")
     if result.skipped:
-        raise WBLUTError(f"{result.target} exists: overwrite=True replaces it")
+        cause = "has had these settings already" if target is None else "exists: overwrite=True replaces it"
+        raise WBLUTError(f"{result.target} {cause}")
     return result
 
 
@@ -165,8 +182,11 @@ def correct_files(
     encoding: Encoding | None = None,
     report: PathName | None = None,
     series: bool = False,
+    bursts: bool = False,
     like: PathName | None = None,
     lut: PathName | np.ndarray | None = None,
+    exclude: str | Iterable[str] = (),
+    videos: bool = False,
     part: tuple[int, int] = (0, 1),
     listener: Listener = _SILENT,
     **controls: Any,
@@ -174,20 +194,23 @@ def correct_files(
     """Correct photos, folders and videos on every core, as `wblut correct` does.
 
     The call plans the job, and raises `UsageError` for one that would lose a file. Iterating writes the files.
+    Photos follow the output folder's wblut-edits.json, and a second run does only what is missing or has changed.
 
     Args:
         paths: photos, videos, or folders to search for photos.
         output: a folder that mirrors the inputs, or one file's name.
         method, controls: as for `correct`.
         in_place: replace the inputs, where nothing would be lost. It takes no `output`.
-        overwrite: redo outputs that exist, which are otherwise skipped.
+        overwrite: also redo outputs that are up to date, or that someone else made or changed.
         format: convert photos to "jpeg", "png", "tiff", "webp", "avif" or "heic".
         lossless: change only the DC coefficients of JPEGs.
         encoding: for videos.
         report: an .html page of before and after, written after the last file.
         series: give all inputs, and all of a video, one robust correction.
+        bursts: give each group of `find_bursts` one robust correction.
         like: a photo or video whose correction all inputs get.
         lut: apply this (M, M, M, 3) LUT or LUT file, in place of a method and controls.
+        exclude, videos: as for `find_inputs`.
         part: (index, count), for one of several processes that share the job.
         listener: hears of the progress.
 
@@ -199,19 +222,21 @@ def correct_files(
     fixed/photo.jpg None
     """
     settings, (index, count) = Controls(**controls), part
-    is_shared = series or like is not None
+    is_shared = series or bursts or like is not None
     conflicts = {
         "name either an output or in_place=True": in_place == (output is not None),
         "--in-place keeps each file's format: use -o with --format": in_place and format,
-        "--in-place with --series or --like needs one process, or one would change what another reads": (
+        "--in-place with --series, --bursts or --like needs one process, or one would change what another reads": (
             in_place and is_shared and count > 1
         ),
         "--lossless is for JPEG to JPEG, so it excludes --format": lossless and format,
         "--local changes each pixel by its own amount, and --lossless can only shift whole blocks": (
             lossless and settings.local
         ),
-        "like excludes series": series and like is not None,
-        "a given lut takes no method, controls, series or like": lut is not None and (method or controls or is_shared),
+        "choose one of series, bursts and like": series + bursts + (like is not None) > 1,
+        "a given lut takes no method, controls, series, bursts or like": (
+            lut is not None and (method or controls or is_shared)
+        ),
         "part must be (index, count), with the index from 0 to count - 1": not 0 <= index < count,
     }
     for message, holds in conflicts.items():
@@ -220,33 +245,33 @@ def correct_files(
     if report is not None:
         check_report_path(report := Path(report), overwrite)
 
-    lut_files = _as_paths(lut) if isinstance(lut, str | os.PathLike) else []  # a Hald image may lie among the photos
-    references = [] if like is None else _as_paths(like)
+    named, globs = as_paths(paths), [exclude] if isinstance(exclude, str) else list(exclude)
+    lut_files = as_paths(lut) if isinstance(lut, str | os.PathLike) else []  # a Hald image may lie among the photos
+    references = [] if like is None else as_paths(like)
     if output is None:
-        plan = plan_in_place(_as_paths(paths), keep=lut_files)
+        plan = plan_in_place(named, lut_files, globs, videos)
     else:
-        plan = plan_copies(_as_paths(paths), _named(output), format, overwrite, keep=lut_files + references)
+        output = not_empty(output)
+        plan = plan_copies(named, output, format, overwrite, lut_files + references, globs, videos, edited=lut is None)
     listener.on_inputs(plan.inputs)
 
-    grader: Grader
+    records, jobs = Records(), plan.jobs[index::count]
+    recipes: Recipes
     if lut is not None:
-        grader = Fixed(read_lut(lut) if isinstance(lut, str | os.PathLike) else np.asarray(lut))
+        table = read_lut(lut) if isinstance(lut, str | os.PathLike) else np.asarray(lut)
+        recipes, next_command = for_all(Fixed(table), {"lut": digest_of_arrays(table)}), None
     else:
-        grader = Estimate(load_method(method), settings)
-        check_controls(grader.method, settings, is_shared)
-        # A series is all inputs, also those done earlier or by another process, so that the parts match.
-        if members := plan.inputs.paths if series else references:
-            finding = examine_series(members, grader.method, settings, listener)
-            listener.on_shared(finding)
-            grader = Fixed(finding.lut, finding)
-    return Writer(grader, listener, encoding or Encoding(), lossless, report).run(plan.jobs[index::count])
-
-
-def _as_paths(names: PathName | Iterable[PathName]) -> list[Path]:
-    return [Path(_named(name)) for name in ([names] if isinstance(names, str | os.PathLike) else names)]
-
-
-def _named(name: PathName) -> str:
-    if not (text := os.fspath(name)):  # an unset variable must not mean the current folder
-        raise UsageError("a file's or folder's name is empty")
-    return text
+        own = Estimate(load_method(method), settings)
+        check_controls(own.method, settings, is_shared)
+        described = settings_of(own.method, settings)
+        if bursts:
+            recipes = ForBursts(plan.jobs, own, records, listener)
+        elif is_shared and (plan.jobs or references):
+            recipes = for_series(plan.jobs, references[0] if references else None, own, records, listener)
+        else:
+            recipes = for_all(own, described)
+        recipes = WithEdits(recipes, own, gray_is_elsewhere=like is not None)
+        shares = {name: True for name, holds in (("bursts", bursts), ("like", like)) if holds}
+        next_command = review_command(plan, output, described | shares, globs) if report else None
+    page = Report(Path(report), len(jobs), next_command) if report else None
+    return Writer(recipes, records, listener, encoding or Encoding(), lossless, page).run(jobs)

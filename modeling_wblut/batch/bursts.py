@@ -1,10 +1,11 @@
 """Bursts: photos that one camera took close in time under one light, and that should therefore match."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Shot:
     True
     """
 
-    camera: bytes
+    camera: int  # a checksum of its make, model and serial number
     taken: datetime
     flash: bool
     colors: np.ndarray = field(repr=False)  # log red and blue over green, of the whole and of its brightest tenth
@@ -35,23 +36,37 @@ class Shot:
     @classmethod
     def of(cls, photo: Photo) -> "Shot | None":
         """None if its EXIF does not say when it was taken: a file's own date may be that of a copy."""
-        block = photo.codec.metadata.exif or b""
-
-        def value(*path: int) -> bytes:
-            entry = exif.find(block, *path)
-            return block[entry.value] if entry else b""
-
-        try:
-            date = value(exif.EXIF_IFD, _TAKEN)[:19].decode()
-            taken = datetime.fromisoformat(date[:10].replace(":", "-") + date[10:])
-        except ValueError:
+        if (taken := time_taken(photo)) is None:
             return None
-        pixels = photo.thumbnail(32).reshape(-1, 3)
+        pixels = photo.thumbnail(32).reshape(-1, 3).astype(float)
         brightest = pixels[np.argsort(pixels.sum(1))[-len(pixels) // 10 :]]
         logs = np.log(np.stack([pixels.mean(0), brightest.mean(0)]).clip(0.01, None))
-        camera = value(_MAKE) + value(_MODEL) + value(exif.EXIF_IFD, _SERIAL)
-        fired = any(byte & 1 for byte in value(exif.EXIF_IFD, _FLASH))  # bit 0, in either byte order
-        return cls(camera, taken, fired, logs[:, ::2] - logs[:, 1:2])
+        camera = _tag(photo, _MAKE) + _tag(photo, _MODEL) + _tag(photo, exif.EXIF_IFD, _SERIAL)
+        fired = any(byte & 1 for byte in _tag(photo, exif.EXIF_IFD, _FLASH))  # bit 0, in either byte order
+        return cls(zlib.crc32(camera), taken, fired, (logs[:, ::2] - logs[:, 1:2]).round(4))
+
+    @classmethod
+    def from_json(cls, values: list[Any]) -> "Shot":
+        camera, taken, flash, colors = values
+        return cls(camera, datetime.fromisoformat(taken), flash, np.array(colors))
+
+    def as_json(self) -> list[Any]:
+        return [self.camera, self.taken.isoformat(), self.flash, self.colors.tolist()]
+
+
+def time_taken(photo: Photo) -> datetime | None:
+    """EXIF's DateTimeOriginal. The first moment of a year is what a camera writes whose clock was never set."""
+    try:
+        text = _tag(photo, exif.EXIF_IFD, _TAKEN)[:19].decode()
+        taken = datetime.fromisoformat(text[:10].replace(":", "-") + text[10:]).replace(tzinfo=None)
+    except ValueError:
+        return None
+    return None if taken == datetime(taken.year, 1, 1) else taken
+
+
+def _tag(photo: Photo, *path: int) -> bytes:
+    block = photo.codec.metadata.exif
+    return block[entry.value] if block and (entry := exif.find(block, *path)) else b""
 
 
 def group_bursts(shots: Mapping[Key, Shot | None]) -> list[list[Key]]:

@@ -59,7 +59,7 @@ class Edit:
 
     def over(self, controls: Controls) -> Controls:
         """A job's controls, with this edit's in their place."""
-        return replace(controls, **({"local": False} if self.like else {}) | dict(self.controls))
+        return replace(replace(controls, local=False) if self.like else controls, **self.controls)
 
     def for_others(self, key: str) -> "Edit":
         """The edit that gives other photos the correction that this one gives the photo `key`, less any light map."""

@@ -14,12 +14,16 @@ from .results import Listener, Result
 from .run import Results, opened, run_files
 
 
+def examine_file(path: Path, method: Method, controls: Controls) -> Finding:
+    if is_video(path):
+        return examine_video(path, method, controls)
+    with opened(path) as photo:
+        return examine_one(method, photo, controls)
+
+
 def examine_files(paths: Sequence[Path], method: Method, controls: Controls, listener: Listener) -> Results:
     def examine(path: Path) -> Result:
-        if is_video(path):
-            return Result(path, finding=examine_video(path, method, controls))
-        with opened(path) as photo:
-            return Result(path, finding=examine_one(method, photo, controls))
+        return Result(path, finding=examine_file(path, method, controls))
 
     return run_files("Estimating", examine, [(path, path) for path in paths], listener)
 

@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,10 @@ from modeling_wblut.media.folders import identity
 from modeling_wblut.media.photo import FORMATS, PHOTO_SUFFIXES, format_of_suffix
 from modeling_wblut.video.encoding import CONTAINERS, is_video
 
-from .inputs import Inputs, find_inputs
+from .edits import Edit, edit_key, read_edits
+from .inputs import Inputs, Source, excluder, find_inputs
+from .record import folded
+from .sidecars import SidecarFinder
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +23,12 @@ class Job:
     source: Path
     target: Path
     format: str | None = None  # None keeps the source's
-    skip: bool = False  # the target exists, and is to stay
+    overwrite: bool = False
+    in_place: bool = False
+    is_named: bool = False  # the user named this very target, and not just its folder
+    sidecars: tuple[tuple[Path, Path], ...] = ()  # each one's source and target
+    edit: Edit | None = None
+    like: Path | None = None  # the file that the edit's `like` stands for
 
 
 @dataclass(frozen=True)
@@ -31,32 +38,87 @@ class Plan:
 
 
 def plan_copies(
-    paths: Sequence[Path], output: str, format: str | None = None, overwrite: bool = False, keep: Iterable[Path] = ()
+    paths: Sequence[Path],
+    output: str,
+    format: str | None = None,
+    overwrite: bool = False,
+    keep: Iterable[Path] = (),
+    exclude: Sequence[str] = (),
+    videos: bool = False,
+    edited: bool = True,
 ) -> Plan:
-    """Plan outputs in the folder `output`, or as the one file `output`. `keep` names other files that are inputs."""
+    """Plan outputs in the folder `output`, or as the one file `output`.
+
+    `keep` names other files that are inputs. With `edited`, each job has its entry in the output folder's edits.
+    """
     format, out = _format_named(format), Path(output)
-    inputs = find_inputs(paths, out)
-    if format and any(map(is_video, inputs.paths)):
+    inputs = find_inputs(paths, out, exclude, videos)
+    if format and not videos and any(map(is_video, inputs.paths)):
         raise UsageError("--format is for photos: a video's container follows the name after -o")
-    if _names_a_file(output, paths):
+    if is_named := _names_a_file(output, paths):
         format = _format_of_file(paths, out, format)
-        pairs = [(paths[0], out)]
+        pairs = [(source, out) for source in inputs.sources]
     else:
         _check_folder(out)
-        pairs = [(source.path, out / _renamed(source.name, format)) for source in inputs.sources]
+        pairs = [(source, out / _renamed(source.name, format)) for source in inputs.sources]
     pairs = _without_repeats(pairs, out)
-    sources = {identity(path) for path in (*inputs.paths, *keep) if os.path.lexists(path)}
-    for _, target in pairs:
-        if identity(target) in sources:
-            raise UsageError(f"the output {target} is also an input: choose another output, or use --in-place")
-    return Plan(inputs, [Job(*pair, format, not overwrite and os.path.isfile(pair[1])) for pair in pairs])  # noqa: PTH113
+    _check_targets([target for _, target in pairs], [*inputs.paths, *inputs.passed, *keep])
+    # One named file is the edits' concern if it takes the place of that photo's output.
+    edits = (
+        read_edits(out.parent if is_named else out) if edited and (not is_named or out.stem == paths[0].stem) else {}
+    )
+    files = {edit_key(source.name): source.path for source in inputs.sources if edits and source.name.parts}
+    if folders := [path for path in paths if edits and path.is_dir()]:
+        strays = edits.keys() - files.keys()
+        inputs.stray_edits = sorted(key for key in strays if not any(os.path.lexists(one / key) for one in folders))
+
+    find_sidecars, is_excluded, taken = SidecarFinder(), excluder(exclude), set(inputs.paths)
+    jobs = []
+    for source, target in pairs:
+        sidecars = tuple(
+            (sidecar, copy)
+            for sidecar, copy in find_sidecars(source.path, target)
+            if sidecar not in taken and not is_excluded(sidecar, source.name.with_name(sidecar.name))
+        )
+        for sidecar, _ in sidecars:
+            inputs.passed.pop(sidecar, None)
+        edit = edits.get(edit_key(source.name)) if edits and source.name.parts else None
+        like = files.get(edit.like, source.root / edit.like) if edit and edit.like else None
+        jobs.append(Job(source.path, target, format, overwrite, False, is_named, sidecars, edit, like))
+    return Plan(inputs, jobs)
 
 
-def plan_in_place(paths: Sequence[Path], keep: Iterable[Path] = ()) -> Plan:
-    """Plan to replace every photo but those in `keep`, once, however many links lead to it."""
-    inputs, kept = find_inputs(paths), set(map(identity, keep))
-    sources = {Path(os.path.realpath(path)): path for path in inputs.paths if identity(path) not in kept}
-    return Plan(inputs, [Job(source, target) for target, source in sources.items()])
+def plan_in_place(
+    paths: Sequence[Path], keep: Iterable[Path] = (), exclude: Sequence[str] = (), videos: bool = False
+) -> Plan:
+    """Plan to replace every photo but those in `keep`, once, however many links lead to it.
+
+    A link that leads out of everything that was named is not followed.
+    """
+    inputs, kept = find_inputs(paths, None, exclude, videos), set(map(identity, keep))
+    named, barred = {real_path(path) for path in paths}, {real_path(path) for path in inputs.passed}
+    targets = {path: real_path(path) for path in inputs.paths}
+    for path, target in targets.items():
+        if target not in named and named.isdisjoint(target.parents):
+            inputs.passed[path] = "outside link"
+        elif target in barred and target not in named:
+            inputs.passed[path] = "excluded file"
+    inputs.sources = [source for source in inputs.sources if source.path not in inputs.passed]
+    sources = {targets[path]: path for path in inputs.paths if not (kept and identity(path) in kept)}
+    return Plan(inputs, [Job(source, target, in_place=True) for target, source in sources.items()])
+
+
+def real_path(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _check_targets(targets: Sequence[Path], inputs: Sequence[Path]) -> None:
+    # By way of a folder that is yet to be made, such as new/../a.jpg, a name leads to a file only once it is real.
+    if existing := [target for target in targets if os.path.lexists(target) or ".." in target.parts]:
+        sources = {identity(path) for path in inputs if os.path.lexists(path)}
+        for target in existing:
+            if identity(real_path(target)) in sources:
+                raise UsageError(f"the output {target} is also an input: choose another output, or use --in-place")
 
 
 def _format_named(name: str | None) -> str | None:
@@ -92,7 +154,7 @@ def _format_of_file(paths: Sequence[Path], out: Path, format: str | None) -> str
 
 
 def _renamed(name: Path, format: str | None) -> Path:
-    if format is None or format_of_suffix(name.suffix) == format:
+    if format is None or format_of_suffix(name.suffix) == format or is_video(name):
         return name
     return name.with_suffix(FORMATS[format])
 
@@ -106,20 +168,17 @@ def _check_folder(folder: Path) -> None:
         raise UsageError(f"the output folder cannot be made: {place} is not a folder")
 
 
-def _without_repeats(pairs: list[tuple[Path, Path]], out: Path) -> list[tuple[Path, Path]]:
+def _without_repeats(pairs: list[tuple[Source, Path]], out: Path) -> list[tuple[Source, Path]]:
     """Drop a photo that was named twice; refuse two photos with one target."""
     targets = {str(target) for _, target in pairs}
-    fold = len({_folded(target) for target in targets}) < len(targets) and _ignores_case(_nearest_existing(out))
-    chosen: dict[str, tuple[Path, Path]] = {}
+    fold = len({folded(target) for target in targets}) < len(targets) and _ignores_case(_nearest_existing(out))
+    chosen: dict[str, tuple[Source, Path]] = {}
     for source, target in pairs:
-        first, _ = chosen.setdefault(_folded(str(target)) if fold else str(target), (source, target))
-        if first != source and identity(first) != identity(source):
-            raise UsageError(f"{first} and {source} would both become {target}: give them separate output folders")
+        first, _ = chosen.setdefault(folded(str(target)) if fold else str(target), (source, target))
+        if first.path != source.path and identity(first.path) != identity(source.path):
+            both = f"{first.path} and {source.path}"
+            raise UsageError(f"{both} would both become {target}: give them separate output folders")
     return list(chosen.values())
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _ignores_case(folder: Path) -> bool:

@@ -18,12 +18,15 @@ class Result:
     Args:
         path: the input.
         target: its output, unless it failed or was only looked at.
-        finding: None after an error, for a given LUT, and for a video whose correction follows the light.
+        finding: None after an error or a skip, for a given LUT, and for a video whose correction follows the light.
         shared: the finding is that of a series or a reference photo, not of this file.
         notes: one-line remarks, such as on what could not be carried over.
         error: why it failed, in one line.
-        skipped: its output exists, and was left as it is.
+        skipped: its output exists, or in place it has had these settings, so it was left as it is.
         previews: small (H, W, 3) uint8 pictures of before and after, when a report is written.
+        copied: its colours needed no change.
+        burst: with `bursts=True`, the photos whose correction it shares, itself among them.
+        accepted: its edit says that someone has looked at it, so it has no `doubts`.
     """
 
     path: Path
@@ -34,6 +37,9 @@ class Result:
     error: str | None = None
     skipped: bool = False
     previews: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+    copied: bool = False
+    burst: tuple[Path, ...] = field(default=(), repr=False)
+    accepted: bool = False
 
     @property
     def cast(self) -> Cast | None:
@@ -41,7 +47,7 @@ class Result:
 
     @property
     def doubts(self) -> tuple[str, ...]:
-        return self.finding.doubts if self.finding else ()
+        return self.finding.doubts if self.finding and not self.accepted else ()
 
     @property
     def left_alone(self) -> str | None:

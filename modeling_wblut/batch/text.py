@@ -1,11 +1,23 @@
-"""Wording that the terminal and the report share."""
+"""Wording that the terminal, the report and the app share."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from modeling_wblut.video.encoding import is_video
 
+if TYPE_CHECKING:
+    from modeling_wblut.estimation import Cast
+
+_REASONS = {
+    "extreme": "the change is very large, and the colour may have been meant",
+    "uncertain": "it is hard to tell what should be white here",
+    "cast left in": "some of the cast may still be there",
+    "looks intended": "its colour looks intended, as at sunset or on a stage",
+    "not a photo": "it looks like a screenshot or a drawing",
+}
 # Control characters, text direction overrides, and the surrogates that stand for a file name's undecodable bytes.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -24,3 +36,23 @@ def counted_files(paths: Sequence[Path]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def cast_in_words(cast: "Cast") -> str:
+    """What was wrong, as a person would say it: "too orange, a little green", or "no cast"."""
+    return shift_in_words(cast.temperature, cast.tint)
+
+
+def shift_in_words(temperature: float, tint: float) -> str:
+    scales = (temperature, (5, 25, 120), ("orange", "blue")), (tint, (5, 20, 60), ("magenta", "green"))
+    parts = [
+        f"{('a little', 'too', 'far too')[bisect(limits, abs(value)) - 1]} {colors[value < 0]}"
+        for value, limits, colors in scales
+        if abs(value) >= limits[0]
+    ]
+    return ", ".join(parts) or "no cast"
+
+
+def reason_in_words(reason: str) -> str:
+    """One of a finding's `doubts`, or its `left_alone`, as a sentence without its capital and full stop."""
+    return _REASONS.get(reason, reason)

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import modeling_wblut as wb
 from modeling_wblut.batch.text import printable
 
-from . import apply, correct, estimate, evaluate, export, fit, info, lut
+from . import apply, correct, estimate, evaluate, export, fit, info, lut, options
 
 COMMANDS = {
     "correct": correct,
@@ -45,6 +45,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Return the exit status: 0 all done, 1 something failed, 2 wrong usage, 130 interrupted."""
+    options.make_output_safe()
     parser = build_parser()
     arguments = parser.parse_args(argv)
     if "run" not in arguments:

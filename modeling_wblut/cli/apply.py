@@ -13,6 +13,7 @@ USAGE = "%(prog)s LUT PATH... (-o OUT | --in-place) [options]"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("lut", type=options.path, metavar="LUT", help="a .cube file or Hald image for sRGB")
     options.add_paths(parser)
+    options.add_selection(parser)
     options.add_outputs(parser)
 
 

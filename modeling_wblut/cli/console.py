@@ -36,6 +36,9 @@ class Console(wb.Listener):
     def on_inputs(self, inputs: wb.Inputs) -> None:
         self._left_alone, self._found_any = inputs.left_alone, bool(inputs.sources)
         self.unreadable = dict(inputs.unreadable)
+        if strays := inputs.stray_edits:
+            more = f" and {len(strays) - 3:,} more" if len(strays) > 3 else ""
+            say(f"wblut-edits.json names photos that are not there: {', '.join(strays[:3])}{more}.")
 
     def on_stage(self, name: str, paths: Sequence[Path]) -> None:
         self._close_bars()
@@ -56,6 +59,10 @@ class Console(wb.Listener):
             self.failed[result.path] = result.error
         else:
             (self._skipped if result.skipped else self.done).append(result.path)
+        if result.copied:
+            self.copied.append(result.path)
+        if result.burst and not result.skipped:
+            self._bursts[result.burst[0]] += 1
         if result.doubts and not result.shared:
             self._doubtful[result.path] = f"{', '.join(result.doubts)} (removed: {result.cast})"
         if result.left_alone and not (result.shared or result.error):
@@ -70,17 +77,27 @@ class Console(wb.Listener):
         if finding.left_alone:
             say(f"The colour stays as it is ({finding.left_alone}); --force corrects it anyway.")
 
-    def summarize(self, headline: str) -> int:
+    @property
+    def waiting(self) -> int:
+        """How many files of this stage have not ended."""
+        return len(self.paths) - len(self.done) - len(self.failed) - len(self._skipped)
+
+    def summarize(self, headline: str, in_place: bool = False) -> int:
         """Print the summary, and return the exit status."""
         self._close_bars()
         failed = self.failed | self.unreadable
         if self.done or not (failed or self._skipped):
             say(headline if self._found_any else "No photos found.")
-        if self._skipped:
+        if self._bursts:
+            photos, bursts = counted(self._bursts.total(), "photo"), counted(len(self._bursts), "burst")
+            say(f"One correction for each burst: {photos} in {bursts}.")
+        if self._skipped and in_place:
+            say(f"Skipped {counted_files(self._skipped)} that had these settings already.")
+        elif self._skipped:
             say(f"Skipped {counted_files(self._skipped)} whose output exists; --overwrite redoes them.")
         if self._left_alone:
             kinds = ", ".join(counted(count, kind) for kind, count in sorted(self._left_alone.items()))
-            hint = " To take a video, name its file." if "video" in self._left_alone else ""
+            hint = " To take a video, name its file or add --videos." if "video" in self._left_alone else ""
             say(f"Left alone: {kinds}.{hint}")
         lists = {"Colour kept; --force corrects it": self._spared, "Worth a look": self._doubtful, "Failed": failed}
         for title, entries in lists.items():
@@ -94,6 +111,8 @@ class Console(wb.Listener):
         self.paths = paths
         self.done: list[Path] = []
         self.failed: dict[Path, str] = {}
+        self.copied: list[Path] = []
+        self._bursts: Counter[Path] = Counter()
         self._skipped: list[Path] = []
         self._doubtful: dict[Path, str] = {}
         self._spared: dict[Path, str] = {}

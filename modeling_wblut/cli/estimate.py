@@ -18,6 +18,7 @@ USAGE = "%(prog)s PATH... [options]"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_paths(parser)
+    options.add_selection(parser)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     options.add_method(parser)
 
@@ -26,7 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
     from .console import Console
 
     with Console() as console:
-        results = wb.estimate_files(arguments.paths, options.method_from(arguments), listener=console)
+        method, selection = options.method_from(arguments), {"exclude": arguments.exclude, "videos": arguments.videos}
+        results = wb.estimate_files(arguments.paths, method, listener=console, **selection)
         text = json.dumps(list(map(_record, results)), indent=2) if arguments.json else _table(results)
     if arguments.json or console.done:
         print(text, flush=True)

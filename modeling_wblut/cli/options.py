@@ -1,6 +1,9 @@
 """Options that several commands share, and what they stand for."""
 
 import argparse
+import glob
+import io
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -19,9 +22,18 @@ def path(text: str) -> Path:
 
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths", nargs="+", type=path, metavar="PATH", help="photos, videos, or folders to search for photos"
-    )
+    meaning = "photos, videos, or folders to search for photos"
+    parser.add_argument("paths", nargs="+", type=path, action=_Expanded, metavar="PATH", help=meaning)
+
+
+def add_exclude(parser: argparse.ArgumentParser) -> None:
+    meaning = "pass over files or folders such as '*_small.jpg' or rejects; may be repeated"
+    parser.add_argument("--exclude", action="append", default=[], type=_not_empty, metavar="GLOB", help=meaning)
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    add_exclude(parser)
+    parser.add_argument("--videos", action="store_true", help="take the videos in folders too")
 
 
 def add_outputs(parser: argparse.ArgumentParser) -> None:
@@ -29,10 +41,10 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     place = group.add_mutually_exclusive_group(required=True)
     place.add_argument("-o", "--output", type=_not_empty, metavar="OUT", help="a folder (tree mirrored) or one file")
     place.add_argument("--in-place", action="store_true", help="replace the inputs")
-    group.add_argument("--overwrite", action="store_true", help="redo outputs that exist (default: skip them)")
+    group.add_argument("--overwrite", action="store_true", help="also redo outputs that are up to date or edited")
     group.add_argument("--format", help="convert, for example to png, jpeg or tiff (default: as the input)")
     group.add_argument("--lossless", action="store_true", help="JPEG only: change just the DC coefficients")
-    group.add_argument("--report", type=path, metavar="FILE.html", help="write a page of before and after thumbnails")
+    group.add_argument("--report", type=path, metavar="FILE.html", help="write a page of before and after")
     group = parser.add_argument_group("video")
     group.add_argument("--codec", choices=CODECS, help="default: as the input")
     group.add_argument("--crf", type=int, metavar="N", help="1 to 51; higher is smaller (default: no visible loss)")
@@ -101,6 +113,28 @@ def as_usage() -> Iterator[None]:
         yield
     except ValueError as error:
         raise wb.UsageError(f"--{error}") from error
+
+
+def make_output_safe() -> None:
+    """Let every name and sign be printed. Windows gives a redirected stream a code page that lacks most of them."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
+
+
+class _Expanded(argparse.Action):
+    """Windows' shells leave * and ? to the program. Brackets are plain characters there."""
+
+    def __call__(self, parser: object, namespace: argparse.Namespace, paths: Any, option_string: object = None) -> None:
+        if sys.platform == "win32":
+            paths = [match for pattern in paths for match in _matches(pattern) or [pattern]]
+        setattr(namespace, self.dest, paths)
+
+
+def _matches(pattern: Path) -> list[Path]:
+    if not {"*", "?"} & set(str(pattern)):
+        return []
+    return sorted(map(Path, glob.glob(str(pattern).replace("[", "[[]"))))  # noqa: PTH207 (it may be absolute)
 
 
 def _not_empty(text: str) -> str:

@@ -12,6 +12,7 @@ _VARIABLES = [
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
     ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK"),
 ]
+_LAUNCHED = {"TORCHELASTIC_RUN_ID", "MASTER_ADDR"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class Rank:
         for names in _VARIABLES:
             index, count, local_index = (os.environ.get(name, "") for name in names)
             if index and count:
+                # Clusters export RANK and WORLD_SIZE to every shell. Obeying those would leave most files undone.
+                if names[0] == "RANK" and not (local_index and _LAUNCHED & os.environ.keys()):
+                    continue
                 if not ((index + count + local_index).isdecimal() and int(index) < int(count)):
                     raise wb.UsageError(f"{names[0]}={index} and {names[1]}={count} in the environment name no process")
                 return cls(int(index), int(count), int(local_index or 0))
