@@ -249,7 +249,7 @@ def correct_files(
     lut_files = as_paths(lut) if isinstance(lut, str | os.PathLike) else []  # a Hald image may lie among the photos
     references = [] if like is None else as_paths(like)
     if output is None:
-        plan = plan_in_place(named, lut_files, globs, videos)
+        plan = plan_in_place(named, lut_files, globs, videos, overwrite)
     else:
         output = not_empty(output)
         plan = plan_copies(named, output, format, overwrite, lut_files + references, globs, videos, edited=lut is None)

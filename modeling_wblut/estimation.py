@@ -258,7 +258,18 @@ def series_sample(items: Sequence[Item]) -> list[Item]:
 
 
 def consensus(findings: Sequence[Finding]) -> Finding:
-    """One finding from many, with the remarks of most. Correct photos vote; greyscale ones and graphics do not."""
+    """One finding from many, with the remarks of most. Correct photos vote; greyscale ones and graphics do not.
+
+    Args:
+        findings: one or more, such as those of a burst.
+
+    Returns:
+        A finding whose LUT is their median, node by node.
+
+    >>> finding = wb.estimate("photo.jpg")
+    >>> consensus([finding] * 3).cast == finding.cast
+    True
+    """
     if len(findings) == 1:
         return findings[0]
     voters = [finding for finding in findings if finding.has_color and NOT_A_PHOTO not in finding.remarks] or findings

@@ -115,7 +115,7 @@ def test_correct_file_writes_what_the_command_does_and_has_its_guards():
     assert result.target.read_bytes() == Path("command.jpg").read_bytes()
     assert result.cast == wb.estimate("photo.jpg").cast
     for source, target, cause in [
-        ("photo.jpg", "fixed.jpg", "exists: overwrite=True"),
+        ("photo.jpg", "card/photo.jpg", "exists: overwrite=True"),
         ("photo.jpg", "photo.jpg", "also an input"),
         ("photo.jpg", None, "either an output or in_place"),
         ("photo.jpg", "", "name is empty"),
@@ -126,6 +126,8 @@ def test_correct_file_writes_what_the_command_does_and_has_its_guards():
             wb.correct_file(source, target)
     assert Path("photo.jpg").read_bytes() == PHOTO.read_bytes() and not Path("new.jpg").exists()
     wb.correct_file("photo.jpg", in_place=True, tint=5)
+    with pytest.raises(wb.WBLUTError, match="these settings already"):
+        wb.correct_file("photo.jpg", in_place=True, tint=5)
     assert Path("photo.jpg").read_bytes() == Path("command.jpg").read_bytes()
 
 
@@ -149,6 +151,7 @@ def test_correct_files_reports_each_file_in_order():
     [
         {"in_place": True},
         {"series": True, "like": "photo.jpg"},
+        {"series": True, "bursts": True},
         {"lut": wb.identity_lut(2), "tint": 1},
         {"part": (2, 2)},
     ],

@@ -14,7 +14,7 @@ class Kept(NamedTuple):
     """An output that stays. It has an `entry` if it is still as it was written."""
 
     entry: Entry | None
-    is_outdated: bool = False  # other settings were asked for, but it is someone else's work
+    note: str | None = None  # why, if the user may expect otherwise
 
 
 def kept_copy(job: Job, source: Seen, target: Seen | None, record: Record, settings: Json, form: Json) -> Kept | None:
@@ -26,7 +26,7 @@ def kept_copy(job: Job, source: Seen, target: Seen | None, record: Record, setti
     if not (entries := record.named(target.path.name)):
         if not (job.overwrite and job.is_named) and source.taken and target.taken not in (None, source.taken):
             raise _clash(job, f"taken at another time, {target.taken}")
-        return None if job.overwrite else Kept(None, is_outdated=job.edit is not None)
+        return None if job.overwrite else Kept(None, _not_ours(job) if job.edit else None)
     entry = entry_of(target, entries)
     made = entry or entries[0]
     is_same = made.source_stamp == source.strict_stamp or made.source_digest == source.digest
@@ -43,7 +43,7 @@ def kept_copy(job: Job, source: Seen, target: Seen | None, record: Record, setti
         return None
     if is_same and made.settings == settings and (made.form or {}) == form:
         return Kept(entry)
-    return None if target.digest == made.digest else Kept(None, is_outdated=True)
+    return None if target.digest == made.digest else Kept(None, _not_ours(job))
 
 
 def history(file: Seen, record: Record) -> list[Entry]:
@@ -63,15 +63,26 @@ def history(file: Seen, record: Record) -> list[Entry]:
     return steps
 
 
-def done_in_place(file: Seen, record: Record, settings: Json) -> Entry | None:
-    """The step in which a file had these settings already."""
-    return next((entry for entry in history(file, record) if entry.settings == settings), None)
+def kept_in_place(job: Job, file: Seen, record: Record, settings: Json) -> Kept | None:
+    """None unless the file has had these settings already."""
+    steps = history(file, record)
+    if (done := next((step for step in steps if step.settings == settings), None)) is None:
+        return None
+    if entry_of(file, steps[:1]):
+        return Kept(done)
+    # It may have been rated since, or be a new export of the same shot.
+    note = "it had these settings, and has changed since; if it is a new original, use --overwrite"
+    return None if job.overwrite else Kept(done, note)
 
 
 def entry_of(file: Seen, entries: list[Entry]) -> Entry | None:
     """The entry that describes the file as it is now."""
     by_stamp = next((entry for entry in entries if entry.stamp == file.stamp), None)
     return by_stamp or next((entry for entry in entries if entry.digest == file.digest), None)
+
+
+def _not_ours(job: Job) -> str:
+    return f"{job.target} is not as wblut wrote it, so it stays; --overwrite redoes it"
 
 
 def _clash(job: Job, origin: str) -> WBLUTError:

@@ -89,7 +89,7 @@ def plan_copies(
 
 
 def plan_in_place(
-    paths: Sequence[Path], keep: Iterable[Path] = (), exclude: Sequence[str] = (), videos: bool = False
+    paths: Sequence[Path], keep: Iterable[Path] = (), exclude: Sequence[str] = (), videos: bool = False, overwrite: bool = False
 ) -> Plan:
     """Plan to replace every photo but those in `keep`, once, however many links lead to it.
 
@@ -105,7 +105,7 @@ def plan_in_place(
             inputs.passed[path] = "excluded file"
     inputs.sources = [source for source in inputs.sources if source.path not in inputs.passed]
     sources = {targets[path]: path for path in inputs.paths if not (kept and identity(path) in kept)}
-    return Plan(inputs, [Job(source, target, in_place=True) for target, source in sources.items()])
+    return Plan(inputs, [Job(source, target, None, overwrite, in_place=True) for target, source in sources.items()])
 
 
 def real_path(path: Path) -> Path:

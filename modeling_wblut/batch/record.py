@@ -68,7 +68,7 @@ class Record:
     def named(self, name: str) -> list[Entry]:
         """The entries for a name in any case, as a drive may ignore it: the very name's first, then the newest."""
         with self._lock:
-            return sorted(reversed(self._by_name.get(folded(name), [])), key=lambda entry: entry.name != name)
+            return sorted(self._by_name.get(folded(name), [])[::-1], key=lambda entry: entry.name != name)
 
     def replacement(self, digest: str) -> Entry | None:
         """The entry of the file with these bytes that replaced an original, whatever it is called now."""
@@ -125,8 +125,8 @@ class Record:
             lines = list(self._findings.values())
             for entries in self._by_name.values():
                 for entry in entries:
-                    file = seen_if_there(self.path.with_name(entry.name))
-                    stamp = file and file.stamp
+                    output = seen_if_there(self.path.with_name(entry.name))
+                    stamp = output and output.stamp
                     is_redone = stamp != entry.stamp and any(other.stamp == stamp for other in entries)
                     if entry.in_place or not (stamp is None or is_redone):
                         lines.append(entry.as_json())

@@ -44,7 +44,7 @@ mark { padding: 0 .4em; border-radius: 3px; background: #eee }
 
 # Bytes of WebP, to which base64 adds a third. Up to 800 photos, the page then stays below 20 MB.
 _PAGE_BYTES, _DOUBTFUL_BYTES, _PLANNED_PHOTOS = 12_400_000, 1_800_000, 800
-_QUALITIES = (80, 55, 35)  # below these, a smaller picture shows colour better
+_QUALITIES: tuple[int, ...] = (80, 55, 35)  # below these, a smaller picture shows colour better
 
 
 def check_report_path(path: Path, overwrite: bool) -> None:

@@ -13,7 +13,7 @@ from modeling_wblut.estimation import Finding
 from modeling_wblut.kernels.pool import map_ordered
 from modeling_wblut.luts import Grade
 
-from .earlier import done_in_place
+from .earlier import kept_in_place
 from .files import Seen
 from .plan import Job
 from .recipe import digest_of_arrays
@@ -32,7 +32,8 @@ def finding_as_json(finding: Finding) -> Json:
 
 def entry_if_done(job: Job, records: Records, settings: Json) -> Entry | None:
     with suppress(WBLUTError, OSError):  # its turn to be written will name the cause
-        return done_in_place(Seen(job.target), records.of(job.target), settings)
+        if kept := kept_in_place(job, Seen(job.target), records.of(job.target), settings):
+            return kept.entry
     return None
 
 

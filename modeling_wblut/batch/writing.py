@@ -17,7 +17,7 @@ from modeling_wblut.video.api import preview_video, write_video
 from modeling_wblut.video.encoding import Encoding, is_video
 
 from .choosing import Recipes
-from .earlier import Kept, history, kept_copy
+from .earlier import Kept, history, kept_copy, kept_in_place
 from .plan import Job
 from .recipe import Fixed, Grader, Recipe
 from .record import Json, Records
@@ -74,8 +74,7 @@ class Writer:
         saving = Saving(job.source, job.target, self.records.of(job.target), job.in_place)
         form = self._form(job, recipe)
         if kept := self._kept(job, recipe, saving, form):
-            entry = kept.entry
-            notes = [f"{job.target} is not as wblut wrote it, so it stays; --overwrite redoes it"] * kept.is_outdated
+            entry, notes = kept.entry, [kept.note] if kept.note else []
             result = Result(job.source, skipped=True, previews=self._earlier_previews(job))
         else:
             grader = recipe.grader()
@@ -112,10 +111,9 @@ class Writer:
     def _kept(self, job: Job, recipe: Recipe, saving: Saving, form: Json) -> Kept | None:
         if not job.in_place:
             return kept_copy(job, saving.source, saving.old, saving.record, recipe.settings, form)
-        steps = history(saving.source, saving.record)
-        if done := next((step for step in steps if step.settings == recipe.settings), None):
-            return Kept(done)
-        if not all(step.copied for step in steps):
+        if kept := kept_in_place(job, saving.source, saving.record, recipe.settings):
+            return kept
+        if any(not step.copied and step.settings != recipe.settings for step in history(saving.source, saving.record)):
             saving.notes.append("an earlier run corrected it with other settings, and these come on top")
         return None
 

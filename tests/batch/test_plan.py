@@ -42,10 +42,31 @@ def test_links_are_followed_but_no_photo_is_corrected_twice():
     for link, target in ("in/loop", "."), ("in/more", "../elsewhere"), ("in/same.jpg", "a.jpg"):
         Path(link).symlink_to(target)
     assert targets([Path("in"), Path("in/a.jpg")], "out") == ["out/a.jpg", "out/more/b.jpg", "out/same.jpg"]
-    assert [job.target for job in plan_in_place([Path("in")]).jobs] == [
-        Path("in/a.jpg").resolve(),
-        Path("elsewhere/b.jpg").resolve(),
-    ]
+    alone, both = plan_in_place([Path("in")]), plan_in_place([Path("in"), Path("elsewhere")])
+    assert [job.target for job in alone.jobs] == [Path("in/a.jpg").resolve()]
+    assert alone.inputs.left_alone == {"outside link": 1}
+    assert [job.target for job in both.jobs] == [Path("in/a.jpg").resolve(), Path("elsewhere/b.jpg").resolve()]
+
+
+@pytest.mark.parametrize(
+    "globs, left",
+    [
+        (["*.png"], "a.jpg day/b [1].jpg day/bad/c.jpg"),
+        (["bad/", "./a.jpg"], "day/b [1].jpg day/d.PNG"),
+        (["day/*.jpg"], "a.jpg day/bad/c.jpg day/d.PNG"),
+        (["in/day/**"], "a.jpg"),
+        (["**/bad/*", "b [1].jpg"], "a.jpg day/d.PNG"),
+        (["in", "ad"], "a.jpg day/b [1].jpg day/bad/c.jpg day/d.PNG"),
+    ],
+)
+def test_exclude_takes_out_files_and_folders_at_any_depth(globs, left):
+    touch("in/a.jpg", "in/day/b [1].jpg", "in/day/bad/c.jpg", "in/day/d.PNG")
+    assert " ".join(name[4:] for name in targets([Path("in")], "out", exclude=globs)) == left
+
+
+def test_videos_are_taken_on_request_and_keep_their_container():
+    touch("in/a.jpg", "in/b.MOV")
+    assert targets([Path("in")], "out", "png", videos=True) == ["out/a.png", "out/b.MOV"]
 
 
 @pytest.mark.parametrize(
@@ -72,6 +93,8 @@ def test_one_photo_goes_to_a_file_or_a_folder(output, format, target, written_as
         (["in"], "in", {"overwrite": True}, "is also an input"),
         (["in/a.jpg"], "link/a.jpg", {"overwrite": True}, "is also an input"),
         (["in/a.jpg"], "other", {"overwrite": True, "keep": [Path("other/a.jpg")]}, "is also an input"),
+        (["in/a.jpg"], "new/../in", {"overwrite": True}, "is also an input"),
+        (["in/a.jpg", "in/a.tif"], "in", {"format": "tiff", "exclude": ["*.tif"]}, "is also an input"),
         (["in"], "out.jpg", {}, "need an output folder"),
         (["in"], "other/a.jpg/out", {}, "is not a folder"),
         (["in/a.jpg"], "out.pdf", {}, "not a format"),

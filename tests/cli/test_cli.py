@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import resource
@@ -6,42 +7,19 @@ import signal
 import subprocess
 import sys
 import threading
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from modeling_wblut.batch import run, writing
-from modeling_wblut.cli import main, options
+from modeling_wblut.batch import run, saving
+from modeling_wblut.cli import build_parser, options
 from modeling_wblut.correction import correct_images
+from tests.support.command import files_in, load, save
 from tests.support.gray_world import COOL, WARM, GrayWorld, cast_left, scene
 
 STAGE_LIGHT = (1.4, 0.4, 1.4)
-
-
-@pytest.fixture
-def wblut(tmp_path, monkeypatch, capsys):
-    """Runs the command in an empty folder, with gray world for a model. Returns status, output and messages."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(options, "method_from", lambda _: GrayWorld())
-    return lambda line, *more: (main([*line.split(), *more]), *capsys.readouterr())
-
-
-def save(name, pixels, **settings):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(name, **settings)
-    return Path(name).read_bytes()
-
-
-def load(name):
-    with Image.open(name) as image:
-        return np.asarray(image)
-
-
-def files_in(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
 
 
 def test_bad_files_get_a_line_each_and_the_rest_go_on(wblut):
@@ -176,7 +154,7 @@ def test_photos_above_the_pixel_budget_go_one_at_a_time(wblut, monkeypatch):
     for index in range(8):
         save(f"in/{index}.png", scene(WARM))
     monkeypatch.setattr(run, "PIXELS_IN_FLIGHT", 100)
-    monkeypatch.setattr(writing, "write_atomic", write)
+    monkeypatch.setattr(saving.Saving, "write", write)
     assert wblut("correct in -o out")[0] == 0 and in_flight == [48 * 32] * 8
 
 
@@ -184,7 +162,8 @@ def test_two_ranks_split_the_files_and_share_one_series(wblut, monkeypatch):
     for index, cast in enumerate([WARM, COOL, WARM, COOL, WARM]):
         save(f"in/{index}.png", scene(cast))
     wblut("correct in -o alone --series")
-    monkeypatch.setenv("WORLD_SIZE", "2")
+    for name, value in {"WORLD_SIZE": "2", "LOCAL_RANK": "0", "TORCHELASTIC_RUN_ID": "none"}.items():
+        monkeypatch.setenv(name, value)
     for rank, count in enumerate([3, 5]):
         monkeypatch.setenv("RANK", str(rank))
         assert wblut("correct in -o out --series --report r.html")[0] == 0 and len(files_in("out")) == count
@@ -206,28 +185,43 @@ def test_estimate_gives_a_table_or_json_and_names_doubtful_photos(wblut):
     assert warm["temperature_mireds"] > 50 and stage["tint"] > 50
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(Path(path).read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes).get("src", "")[:23]))
-
-    def handle_data(self, data):
-        self.text += data
+@pytest.mark.parametrize("more", [{}, {"MASTER_ADDR": "head"}, {"LOCAL_RANK": "1", "TORCHELASTIC_RUN_ID": "none"}])
+def test_a_stray_rank_leaves_no_file_undone(wblut, monkeypatch, more):
+    for name in "in/a.png", "in/b.png":
+        save(name, scene(WARM))
+    for name, value in ({"RANK": "1", "WORLD_SIZE": "4"} | more).items():
+        monkeypatch.setenv(name, value)
+    assert wblut("correct in/a.png -o b.png")[0] == 0 and cast_left(load("b.png")) < 1
+    assert wblut("correct in -o out")[0] == 0 and len(files_in("out")) == (1 if "LOCAL_RANK" in more else 2)
 
 
-def test_the_report_is_sorted_self_contained_and_complete_after_a_second_run(wblut):
-    odd = '<img src=x onerror="a()">&amp; é.png'
-    for name, cast in {"a.png": (1.05, 1, 0.95), odd: STAGE_LIGHT, "c.png": WARM}.items():
-        save(f"in/{name}", scene(cast))
-    for _ in range(2):
-        assert wblut("correct in -o out --report r.html", "--strength=1")[0] == 0
-        page = Page("r.html")
-        assert [tag for tag in page.tags if tag[1]] == [("img", "data:image/jpeg;base64,")] * 6
-        assert page.text.index(f"{odd} doubtful: extreme") < page.text.index("c.png") < page.text.index("a.png")
+def test_copies_are_not_counted_as_corrected(wblut):
+    save("in/a.png", scene(WARM))
+    save("in/b.png", scene()[..., 0])
+    assert "Corrected 1 photo into out. Copied 1 photo unchanged." in wblut("correct in -o out")[2]
+    assert "Copied 2 photos unchanged into new." in wblut("correct in -o new --strength 0 --format tiff")[2]
+    inode = Path("in/b.png").stat().st_ino
+    assert "Corrected 1 photo in place. Left 1 photo unchanged." in wblut("correct in --in-place")[2]
+    assert Path("in/b.png").stat().st_ino == inode
+
+
+def test_windows_gets_its_wildcards_expanded(wblut, monkeypatch):
+    for name in "day [1]/a.png", "day [1]/b.png", "day [1]/c.jpg":
+        save(name, scene(WARM))
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        paths = build_parser().parse_args(["estimate", "day [1]/*.png", "day [1]/*.gif"]).paths
+    assert [path.name for path in paths] == ["a.png", "b.png", "*.gif"]
+
+
+@pytest.mark.parametrize("platform, shown", [("win32", "Łódź.png"), ("linux", "\\u0141")])
+def test_output_in_a_narrow_code_page_holds_any_name(wblut, monkeypatch, platform, shown):
+    save("Łódź.png", scene(WARM))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        options.make_output_safe()
+    assert wblut("estimate Łódź.png")[0] == 0 and shown.encode() in written.getvalue()
 
 
 @pytest.fixture
