@@ -18,7 +18,7 @@ HUB_CODE = {
 }
 # The public names that are not at the top level. docs/python.md lists them too.
 PUBLIC_IN_MODULES = {
-    "batch.text": {"counted", "counted_files", "printable"},
+    "batch.text": {"cast_in_words", "counted", "counted_files", "printable", "reason_in_words"},
     "classical": {"CORRECTIONS", "METHODS"},
     "controls": {"CONTROL_RANGES"},
     "video.encoding": {"CODECS", "PRESETS"},
