@@ -89,7 +89,11 @@ def plan_copies(
 
 
 def plan_in_place(
-    paths: Sequence[Path], keep: Iterable[Path] = (), exclude: Sequence[str] = (), videos: bool = False, overwrite: bool = False
+    paths: Sequence[Path],
+    keep: Iterable[Path] = (),
+    exclude: Sequence[str] = (),
+    videos: bool = False,
+    overwrite: bool = False,
 ) -> Plan:
     """Plan to replace every photo but those in `keep`, once, however many links lead to it.
 

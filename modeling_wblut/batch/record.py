@@ -68,7 +68,8 @@ class Record:
     def named(self, name: str) -> list[Entry]:
         """The entries for a name in any case, as a drive may ignore it: the very name's first, then the newest."""
         with self._lock:
-            return sorted(self._by_name.get(folded(name), [])[::-1], key=lambda entry: entry.name != name)
+            newest_first = self._by_name.get(folded(name), [])[::-1]
+        return sorted(newest_first, key=lambda entry: entry.name != name)
 
     def replacement(self, digest: str) -> Entry | None:
         """The entry of the file with these bytes that replaced an original, whatever it is called now."""

@@ -153,7 +153,13 @@ def test_the_record_survives_a_torn_line_stays_small_and_refuses_a_later_version
 
 def test_a_version_1_record_stays_readable(wblut):
     Path("a.png").write_bytes(b"corrected")
-    line = {"version": 1, "name": "a.png", "digest": "aae3b110a60153ec0d1bafe707a3ec18", "stamp": "9-0-0", "source": "a.png"}
+    line = {
+        "version": 1,
+        "name": "a.png",
+        "digest": "aae3b110a60153ec0d1bafe707a3ec18",
+        "stamp": "9-0-0",
+        "source": "a.png",
+    }
     line |= {"source_place": "0", "source_digest": "0", "source_stamp": "0", "in_place": True}
     Path(".wblut-record.jsonl").write_text(json.dumps(line | {"settings": {"tint": 5.0, "method": "GrayWorld"}}))
     assert "Skipped 1 photo" in wblut("correct a.png --in-place --tint 5")[2]
