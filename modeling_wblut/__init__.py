@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .batch.bursts import Shot, group_bursts
     from .batch.edits import Edit, edit_key, read_edits, save_edits
     from .batch.inputs import Inputs, find_inputs
+    from .batch.luts import LutFile, write_luts
     from .batch.results import Listener, Result
     from .classical.fitting import fit_statistics
     from .classical.method import ClassicalMethod
@@ -43,6 +44,7 @@ _NAMES_BY_MODULE = {
     "batch.bursts": ["Shot", "group_bursts"],
     "batch.edits": ["Edit", "edit_key", "read_edits", "save_edits"],
     "batch.inputs": ["Inputs", "find_inputs"],
+    "batch.luts": ["LutFile", "write_luts"],
     "batch.results": ["Listener", "Result"],
     "classical.fitting": ["fit_statistics"],
     "classical.method": ["ClassicalMethod"],

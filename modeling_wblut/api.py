@@ -24,9 +24,9 @@ from .correction import correct_images, examine_images
 from .errors import UsageError, WBLUTError
 from .estimation import Finding, check_controls, examine_one
 from .images import Image, Images
-from .media.lut_files import read_lut
 from .media.photo import Photo
 from .methods import MethodSource, load_method
+from .video.cubes import read_srgb_lut
 from .video.encoding import Encoding
 
 _SILENT = Listener()
@@ -258,7 +258,7 @@ def correct_files(
     records, jobs = Records(), plan.jobs[index::count]
     recipes: Recipes
     if lut is not None:
-        table = read_lut(lut) if isinstance(lut, str | os.PathLike) else np.asarray(lut)
+        table = read_srgb_lut(lut) if isinstance(lut, str | os.PathLike) else np.asarray(lut)
         recipes, next_command = for_all(Fixed(table), {"lut": digest_of_arrays(table)}), None
     else:
         own = Estimate(load_method(method), settings)

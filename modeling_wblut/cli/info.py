@@ -2,9 +2,9 @@
 
 import argparse
 import platform
+from importlib.util import find_spec
 
 import modeling_wblut as wb
-from modeling_wblut.integrations.registration import has_torch
 
 _PACKAGES = ("wblut", "numpy", "numba", "onnxruntime", "pillow", "pillow-heif", "av", "torch", "transformers")
 
@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
         "threads": str(wb.thread_count()),
         "lookup on cpu": wb.describe_backend("cpu"),
     }
-    if has_torch():
+    if find_spec("torch"):
         import torch
 
         device = torch.accelerator.current_accelerator(check_available=True)

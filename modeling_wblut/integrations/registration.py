@@ -28,7 +28,7 @@ _loading: set[str] = set()
 
 def register_when_transformers_loads() -> None:
     """Import `auto` now if transformers is in use, or else once it is. That takes seconds, which most jobs save."""
-    if not has_torch():
+    if not _has_torch():
         sys.meta_path.insert(0, _WithoutTorch())
     elif "transformers" in sys.modules:
         import_module(".auto", __package__)
@@ -36,7 +36,7 @@ def register_when_transformers_loads() -> None:
         sys.meta_path.insert(0, _Watcher())
 
 
-def has_torch() -> bool:
+def _has_torch() -> bool:
     """Whether PyTorch and transformers are both installed. Neither is imported."""
     return all(sys.modules.get(name) or find_spec(name) for name in ("torch", "transformers"))
 

@@ -13,7 +13,7 @@ import numpy as np
 from modeling_wblut.controls import Controls
 from modeling_wblut.errors import MissingExtraError, WBLUTError
 from modeling_wblut.estimation import Finding, Method, consensus, examine_one
-from modeling_wblut.images import Image, Images, as_batch, is_tensor
+from modeling_wblut.images import Image, Images, as_batch, check_range, is_tensor
 from modeling_wblut.lookup import apply_lut
 from modeling_wblut.media.atomic import mode_of, open_atomic
 from modeling_wblut.media.spaces import SRGB
@@ -60,6 +60,7 @@ class FrameCorrector:
         """Take the next frame, and return its (M, M, M, 3) LUT instead of applying it."""
         if time is not None and not np.isfinite(time):
             raise ValueError(f"time must be a number of seconds, not {time}")
+        check_range(frame)
         if is_tensor(frame) and len(as_batch(frame)) == 1:
             frame = as_batch(frame)[0]
         self._time = self._time + self._step if time is None else float(time)

@@ -8,8 +8,8 @@ from modeling_wblut.thumbnail import Picture
 
 from .bars import lit_cells
 
-CUT = 6  # a smaller jump is never a cut, and a larger one only if it is
-CUT_RATIO = 3  # this many times the last few frames' largest
+_CUT = 6  # a smaller jump is never a cut, and a larger one only if it is
+_CUT_RATIO = 3  # this many times the last few frames' largest
 _USUAL_FRAMES = 3
 _CELLS = 16
 
@@ -28,6 +28,11 @@ def compare(before: np.ndarray, after: np.ndarray) -> tuple[float, np.ndarray]:
     return float(np.abs(shift).max()), np.array([np.median(np.abs(changes).max(2), axis=1).min(), np.ptp(shift)])
 
 
+def is_return(earlier: np.ndarray, cells: np.ndarray, jump: np.ndarray) -> bool:
+    """Whether a jump leads back to the view before the last cut, as after a flash."""
+    return bool(jump.max() >= _CUT and compare(earlier, cells)[1].max() < _CUT / _CUT_RATIO)
+
+
 class Cuts:
     """Give it each frame's jump from `compare`, in turn."""
 
@@ -37,4 +42,4 @@ class Cuts:
     def is_cut(self, jump: np.ndarray) -> bool:
         usual = np.max(self._jumps, axis=0) if self._jumps else 0
         self._jumps.append(jump)
-        return bool(((jump >= CUT) & (jump > CUT_RATIO * usual)).any())
+        return bool(((jump >= _CUT) & (jump > _CUT_RATIO * usual)).any())

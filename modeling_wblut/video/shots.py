@@ -17,7 +17,7 @@ from modeling_wblut.luts import map_colors
 from modeling_wblut.thumbnail import Picture
 
 from .bars import without_bars
-from .cuts import Cuts, cells_of, compare
+from .cuts import Cuts, cells_of, compare, is_return
 
 _ESTIMATES, _LONGEST_INTERVAL = 32, 2  # at least so many to a clip, and at most so many seconds apart
 # For a cut, and within a take: by how many 8-bit levels two corrections of gray must differ, and for how many seconds.
@@ -51,10 +51,13 @@ def find_stretches(
     """`frames` come with the times at which they start and end. `length` is the clip's, or 0 if it is not known."""
     interval = min(length / _ESTIMATES or 1, _LONGEST_INTERVAL)
     runs: list[_Run] = []
-    cuts, last_cells = Cuts(), None
+    cuts, last_cells, before_cut = Cuts(), None, None
     for frame, start, end in frames:
-        cells = cells_of(frame)
-        is_cut = last_cells is None or cuts.is_cut(compare(last_cells, cells)[1])
+        cells, is_cut = cells_of(frame), True
+        if last_cells is not None:
+            _, jump = compare(last_cells, cells)
+            is_cut = cuts.is_cut(jump) or (before_cut is not None and is_return(before_cut, cells, jump))
+            before_cut = last_cells if is_cut else before_cut
         if is_cut or start - runs[-1].start >= interval:
             if runs:
                 runs[-1].end, runs[-1].before_cut = start, is_cut

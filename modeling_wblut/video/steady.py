@@ -17,7 +17,7 @@ from modeling_wblut.luts import map_colors
 from modeling_wblut.thumbnail import Picture
 
 from .bars import lit_cells, without_bars
-from .cuts import CUT, CUT_RATIO, Cuts, cells_of, compare
+from .cuts import Cuts, cells_of, compare, is_return
 from .fade import Veil
 
 Move = Callable[[np.ndarray], np.ndarray]  # takes an sRGB LUT into the frames' colour space
@@ -83,9 +83,7 @@ class SteadyLuts:
 
     def _other_shot(self, frame: Picture, cells: np.ndarray, jump: np.ndarray, is_cut: bool) -> _Shot | None:
         """The shot that this frame cuts to, if any. After a flash it is the old one, with the correction it had."""
-        if jump.max() < CUT:
-            return None
-        if (back := self._shot_before) and compare(back.cells, cells)[1].max() < min(CUT, jump.max()) / CUT_RATIO:
+        if (back := self._shot_before) and is_return(back.cells, cells, jump):
             return back
         return self._start(frame, cells) if is_cut else None
 

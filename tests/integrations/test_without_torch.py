@@ -11,7 +11,11 @@ from packaging.requirements import Requirement
 ROOT = Path(__file__).parents[2]
 PROGRAM = """
 import sys
-sys.modules["torch"] = None
+from importlib.machinery import PathFinder
+
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name == "torch" else find(name, *rest)
+
 import numpy as np, pytest
 import modeling_wblut as wb
 from modeling_wblut.cli import main

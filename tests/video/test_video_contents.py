@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from modeling_wblut.color import identity_lut
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.video import correct_video
+from modeling_wblut.media.atomic import open_atomic
+from modeling_wblut.video.api import correct_video, holding, write_video
 from modeling_wblut.video.encoder import Feed
 from modeling_wblut.video.encoding import Encoding
 from tests.support.gray_world import WARM, GrayWorld, scene
@@ -135,16 +137,13 @@ def test_a_suggested_container_takes_the_sound():
     assert correct("a.wmv", "b.avi") == []
 
 
-def test_the_source_is_closed_before_it_is_replaced(monkeypatch):
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs a list of the open files")
+def test_the_source_is_closed_before_it_is_replaced():
     """Windows refuses to rename over an open file."""
-    if not Path("/proc/self/fd").is_dir():
-        pytest.skip("needs a list of the open files")
-    replace, open_then = Path.replace, []
+    source, open_then = write_clip(Path("a.mp4"), GRAIN), set()
 
-    def watched(path, target):
-        open_then.append({link.resolve().name for link in Path("/proc/self/fd").iterdir()})
-        return replace(path, target)
+    def look(partial, target):
+        open_then.update(link.resolve().name for link in Path("/proc/self/fd").iterdir())
 
-    monkeypatch.setattr(Path, "replace", watched)
-    correct(write_clip("a.mp4", GRAIN))
-    assert open_then and "a.mp4" not in open_then[-1]
+    write_video(source, source, holding(identity_lut(2)), Encoding(), opener=lambda: open_atomic(source, rename=look))
+    assert open_then and "a.mp4" not in open_then

@@ -184,3 +184,8 @@ def test_codes_outside_the_rgb_cube_survive_unless_the_lut_drains_colour():
     assert (planes == original).all()
     lookup_planes(list(planes), (1, 1), to_rgb, 255, identity_lut(9).mean(-1, keepdims=True).repeat(3, -1))
     assert (planes[1:] == 128).all()
+
+
+def test_floats_in_the_wrong_range_are_refused():
+    with pytest.raises(ValueError, match=r"0\.\.1"):
+        FrameCorrector(GrayWorld())(scene(WARM).astype(np.float32))
