@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .media.lut_files import read_lut, write_lut
     from .media.photo import Photo, open_photo
     from .methods import DEFAULT_CHECKPOINT, load_method
+    from .simulation.random_cast import RandomCast
     from .training.api import train
     from .training.recipe import TrainingRecipe
     from .video.api import FrameCorrector, correct_video
@@ -63,6 +64,7 @@ _NAMES_BY_MODULE = {
     "media.lut_files": ["read_lut", "write_lut"],
     "media.photo": ["Photo", "open_photo"],
     "methods": ["DEFAULT_CHECKPOINT", "load_method"],
+    "simulation.random_cast": ["RandomCast"],
     "training.api": ["train"],
     "training.recipe": ["TrainingRecipe"],
     "video.api": ["FrameCorrector", "correct_video"],

@@ -20,6 +20,7 @@ D65_XYZ = SRGB_TO_XYZ.sum(1)
 # A change of white is a gain on each of the Bradford transform's three cone responses.
 XYZ_TO_CONES = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601, which JPEG and Pillow's gray use
+MASK_LEVEL = 2.5 / 255  # a truth's pixel counts if a channel is above this
 
 
 def ycbcr_matrix(luma: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ CHOICES = {
     "lut_space": ("rgb", "lab"),
     "fusion": ("residual", "plain"),
 }
+_OTHER_OUTPUTS = ("lut", "weights", "fused_lut", "cast_logit", "judgement", "forced_weights", "gate", "cues", "taste")
 
 
 class WBLUTConfig(PreTrainedConfig):
@@ -33,9 +34,12 @@ class WBLUTConfig(PreTrainedConfig):
         head_size: Hidden width of the weight generator.
         projection_size: Width of the features that the triplet loss compares.
         maps_light: Whether there is a `LightMapper`, which `local=True` needs. Its training adds it to a model.
+        has_taste: Whether there is a `Taste`, which `wblut train --edits` adds to a model.
     """
 
     model_type = "wblut"
+    # Leaves `reconstruction` as the predictions of transformers' Trainer.
+    keys_to_ignore_at_inference = list(_OTHER_OUTPUTS)  # noqa: RUF012
 
     def __init__(
         self,
@@ -52,6 +56,7 @@ class WBLUTConfig(PreTrainedConfig):
         intent_logits: Sequence[float] = (-1.0, 2.0),
         graphic_logits: Sequence[float] = (-2.5, -0.5),
         doubt_limit: float = 5.0,
+        has_taste: bool = False,
         **kwargs: Any,
     ) -> None:
         self.encoder = encoder
@@ -67,6 +72,7 @@ class WBLUTConfig(PreTrainedConfig):
         self.head_size = head_size
         self.projection_size = projection_size
         self.maps_light = maps_light
+        self.has_taste = has_taste
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")

@@ -21,8 +21,11 @@ from .errors import WBLUTError
 from .estimation import Abilities, Assessment
 from .gate import Judge, find_gate, find_remarks
 from .hub import push_repository, save_companions
+from .images import check_range, peak_of
 from .light_map import LightMapper
 from .lookup import apply_lut
+from .losses import supervised_loss
+from .taste import Taste, cues, shift_luts
 from .thumbnail import thumbnail_batch
 
 # The box of Lab that a Lab LUT spans; it holds the sRGB gamut, and has the gray axis in its middle.
@@ -40,6 +43,7 @@ if hasattr(os, "register_at_fork"):
 class WBLUTOutput(ModelOutput):
     """
     Args:
+        loss: With `labels`: about the mean ΔE2000 plus 0.3 of the angular error, and the gate's and LUTs' terms.
         reconstruction: (B, 3, H, W), the corrected pictures. `WBLUTModel.estimate` leaves it out.
         lut: (B, M, M, M, 3), each picture's correction from sRGB to sRGB in 0..1, indexed [blue, green, red].
         weights: (B, N), the share of each basis LUT.
@@ -51,8 +55,10 @@ class WBLUTOutput(ModelOutput):
         forced_weights: (B, N), the weights before the gate.
         gate: (B,), the share of those that `weights` has. Only with residual fusion, and not in training mode.
         surfaces, light: The voting encoder's guesses (see `Reading`), which have losses. Only in training mode.
+        cues, taste: (B, C), what a `Taste` goes by, and (B, 2), the mireds and tint that it added. Only with one.
     """
 
+    loss: Tensor | None = None
     reconstruction: Tensor | None = None
     lut: Tensor | None = None
     weights: Tensor | None = None
@@ -64,6 +70,8 @@ class WBLUTOutput(ModelOutput):
     gate: Tensor | None = None
     surfaces: Tensor | None = None
     light: Tensor | None = None
+    cues: Tensor | None = None
+    taste: Tensor | None = None
 
 
 class BasisLUTs(nn.Module):
@@ -125,7 +133,12 @@ class WBLUTModel(PreTrainedModel):
         )
         self.judge = Judge(self.encoder) if self.encoder.subject_channels else None
         self.light_mapper = LightMapper() if config.maps_light else None
+        self.taste = self.new_taste() if config.has_taste else None
         self.post_init()
+
+    def new_taste(self) -> Taste:
+        """One that fits this model, and changes nothing yet."""
+        return Taste(self.encoder.subject_channels or self.encoder.channels)
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -205,31 +218,65 @@ class WBLUTModel(PreTrainedModel):
                 gate = output["gate"] = find_gate(self.config, thumbnails, cast_logit, judgement)
                 weights = weights * gate[:, None]
             fused, lut = self.bases(weights)
+            if self.taste is not None:
+                seen = cues(features.mean((2, 3)) if subject is None else subject, lut)
+                taste = self.taste(seen) * self.taste_share(thumbnails, judgement)[:, None]
+                output |= {"cues": seen, "taste": taste}
+                lut = self.with_taste(lut, taste)
         return WBLUTOutput(lut=lut, weights=weights, fused_lut=fused, **output)
+
+    def taste_share(self, thumbnails: Tensor, judgement: Tensor | None) -> Tensor:
+        """(B,): a taste holds for correct photos too, but not for greyscale ones, graphics or intended colour."""
+        sure_of_a_cast = torch.full_like(thumbnails[:, 0, 0, 0], self.config.gate_logits[1], dtype=torch.float32)
+        return find_gate(self.config, thumbnails, sure_of_a_cast, judgement)
+
+    def with_taste(self, luts: Tensor, taste: Tensor | None) -> Tensor:
+        """(B, M, M, M, 3) LUTs after an output's `taste`, if it has one."""
+        return luts if taste is None else shift_luts(luts, taste, self.bases.identity(luts.shape[1]))
 
     def assess_tensors(self, thumbnails: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The fields of an `Assessment`, for (B, 3, S, S) sRGB thumbnails in 0..1."""
         output = self.estimate(thumbnails)
         with torch.autocast(thumbnails.device.type, enabled=False):
-            forced_luts = self.bases(output["forced_weights"])[1]
+            forced_luts = self.with_taste(self.bases(output["forced_weights"])[1], output.taste)
         if output.gate is None or output.judgement is None:
             return output["lut"], forced_luts, thumbnails.new_zeros(thumbnails.shape[0], 4, dtype=torch.bool)
         return output["lut"], forced_luts, find_remarks(self.config, output.gate, output.judgement, forced_luts)
 
-    def forward(self, pixel_values: Tensor, samples: Tensor | None = None) -> WBLUTOutput:
+    def forward(
+        self,
+        pixel_values: Tensor,
+        samples: Tensor | None = None,
+        labels: Tensor | None = None,
+        return_dict: bool | None = None,
+    ) -> Any:
         """Correct (B, 3, H, W) sRGB pictures in 0..1, of any size.
 
         Args:
             pixel_values: The pictures.
             samples: (B, 3, h, w) pixels to correct in their place, such as a few for a loss or the full-size pictures
                 behind thumbnails.
+            labels: What the corrected pixels should be, in their shape. Black ones do not count. With labels,
+                `reconstruction` is float even if the pictures are not.
+            return_dict: False gives a tuple. The default is the config's.
+
+        Returns:
+            A `WBLUTOutput`, which has a `loss` if there are `labels`.
         """
         if pixel_values.ndim != 4 or pixel_values.shape[1] != 3:
             raise ValueError(f"pixel_values must be (batch, 3, height, width), not {tuple(pixel_values.shape)}")
+        pixels, loss = pixel_values if samples is None else samples, None
+        if labels is not None:
+            if labels.shape != pixels.shape:
+                raise ValueError(f"labels must be {tuple(pixels.shape)} as the pictures are, not {tuple(labels.shape)}")
+            check_range(labels)
+            pixels = pixels if pixels.is_floating_point() else pixels / peak_of(pixels)  # integers have no gradient
         output = self.estimate(thumbnail_batch(pixel_values, self.thumbnail_size))
-        return WBLUTOutput(
-            reconstruction=apply_lut(pixel_values if samples is None else samples, output["lut"]), **output
-        )
+        results = apply_lut(pixels, output["lut"])
+        if labels is not None:
+            loss = supervised_loss(pixels, results, labels, output["fused_lut"], output.cast_logit)
+        output = WBLUTOutput(loss=loss, reconstruction=results, **output)
+        return output if (self.config.return_dict if return_dict is None else return_dict) else output.to_tuple()
 
     @torch.inference_mode()
     def predict_luts(self, thumbnails: np.ndarray) -> np.ndarray:

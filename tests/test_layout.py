@@ -12,7 +12,7 @@ PACKAGE = Path(wb.__file__).parent
 DOORS = {"__init__", "__main__", "api", "methods"}
 HUB_CODE = {
     *("configuration_wblut", "modeling_wblut", "image_processing_wblut", "pipeline_wblut", "hub"),
-    *("borders", "backbone", "gate", "encoders", "histogram", "light_map"),
+    *("borders", "backbone", "gate", "encoders", "histogram", "light_map", "losses", "taste"),
     *("correction", "estimation", "controls", "luts", "thumbnail"),
     *("lookup", "lookup_torch", "lookup_reference", "images", "color", "errors"),
 }

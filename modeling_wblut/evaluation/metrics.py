@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from modeling_wblut.color import SRGB_TO_XYZ, linear_to_srgb, srgb_to_lab, srgb_to_linear
+from modeling_wblut.color import MASK_LEVEL, SRGB_TO_XYZ, linear_to_srgb, srgb_to_lab, srgb_to_linear
 from modeling_wblut.errors import WBLUTError
 
-MASK_LEVEL = 2.5 / 255  # a truth's pixel counts if a channel is above this
 _CHUNK_PIXELS = 1 << 14  # CIEDE2000's many temporaries then stay in the cache
 
 Scores = dict[str, float]  # one picture's figures, by name

@@ -10,8 +10,8 @@ def train(config: str | os.PathLike[str] | None = None, **fields: object) -> dic
     """Train or fine-tune a model, or resume the run in `output_dir`. It prints its progress.
 
     Args:
-        config: a recipe's name, such as "paper", or a YAML file. Without one, it is "tune" if there is an
-            `init_from`, and otherwise "default".
+        config: a recipe's name, such as "paper", or a YAML file. Without one, it is "taste" if there are `edits`,
+            "tune" if there is an `init_from`, and otherwise "default".
         fields: those of `TrainingRecipe`, in place of the recipe's own.
 
     Returns:
@@ -27,6 +27,10 @@ def train(config: str | os.PathLike[str] | None = None, **fields: object) -> dic
     from .recipe_files import load_recipe
 
     recipe = load_recipe(config, **fields)  # before PyTorch loads, so that a mistake shows at once
+    if recipe.purpose == "taste":
+        from .edits import learn_taste
+
+        return learn_taste(recipe)
     from .loop import run
 
     return run(recipe)

@@ -11,10 +11,10 @@ from torch.nn import functional as F
 
 from modeling_wblut.color import linear_to_srgb, srgb_to_linear
 from modeling_wblut.light_map import LightMap, LightMapper, describe
+from modeling_wblut.losses import GATE_WEIGHT, delta_e_loss
 from modeling_wblut.luts import MAX_MIREDS, guide_values, shift_light
 from modeling_wblut.modeling_wblut import WBLUTModel
 
-from .losses import GATE_WEIGHT, delta_e_loss
 from .rooms import uniform
 from .triplets import Triplets
 from .two_lights import TwoLights

@@ -3,7 +3,7 @@
 import math
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Protocol
@@ -23,7 +23,7 @@ from modeling_wblut.simulation.simulator import Simulator
 from .checkpoints import save_checkpoint, save_model
 from .initialize import build_model
 from .light import LightMapTask
-from .model_task import ModelTask
+from .model_task import KeepingTask, ModelTask
 from .optimizer import build_optimizer, set_learning_rate
 from .pictures import Pictures
 from .progress import VERSION, RunRecord, find_checkpoints, start_or_resume
@@ -55,13 +55,6 @@ class Task(Protocol):
 
     def rank(self, scores: dict[str, float]) -> float:
         """What the best model has least of."""
-
-
-_TASKS: dict[str, Callable[[WBLUTModel, Triplets, Accelerator], Task]] = {
-    "new": ModelTask,
-    "tune": ModelTask,
-    "light_map": LightMapTask,
-}
 
 
 def run(recipe: TrainingRecipe) -> dict[str, float]:
@@ -149,7 +142,9 @@ def _prepare(recipe: TrainingRecipe, accelerator: Accelerator, resumes: bool) ->
     if pictures.unmasked_charts:
         accelerator.print(f"{pictures.unmasked_charts} pairs have no mask file, so any colour chart in them shows")
     set_seed(recipe.seed, device_specific=True)
-    return _TASKS[recipe.purpose](model, Triplets(pictures, simulator, recipe, model.thumbnail_size), accelerator)
+    tuning = KeepingTask if recipe.keep_weight else ModelTask
+    task = {"new": ModelTask, "tune": tuning, "light_map": LightMapTask}[recipe.purpose]
+    return task(model, Triplets(pictures, simulator, recipe, model.thumbnail_size), accelerator)
 
 
 def _summary(progress: RunRecord, best: dict[str, float], folder: Path) -> str:

@@ -1,70 +1,24 @@
-"""The four losses of Eq. 5, and those of the gate, the judge and the votes."""
+"""The whole loss of a batch of triplets: Eq. 5, and the terms of the gate, the judge and the votes."""
+
+from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from modeling_wblut.borders import trim_border
-from modeling_wblut.color import srgb_to_lab
-from modeling_wblut.evaluation.metrics import MASK_LEVEL
 from modeling_wblut.histogram import halve, log_chroma
+from modeling_wblut.losses import colour_errors, gate_loss, mean_where, monotonicity_loss, smoothness_loss, visible_in
 
 from .recipe import TrainingRecipe
 
-GATE_WEIGHT = 2.0
 _INTENT_WEIGHT, _DOUBT_WEIGHT = 5.0, 0.2
 _SURFACE_WEIGHT, _LIGHT_WEIGHT = 2.0, 8.0
-_ANGLE_WEIGHT = 0.3  # per degree, beside 1 per ΔE
-
-
-def _visible(truth: Tensor) -> Tensor:
-    return (truth.amax(1) > MASK_LEVEL).to(truth.dtype)
-
-
-def _direction(rgb: Tensor) -> Tensor:
-    lifted = rgb + 0.01  # black has no direction
-    return lifted * lifted.square().sum(-1, keepdim=True).rsqrt()
 
 
 def l2_loss(output: Tensor, truth: Tensor) -> Tensor:
     """Eq. 3 on (B, 3, H, W), over the pixels that are not masked. It grows with the root of the pixel count."""
-    return torch.linalg.vector_norm((output - truth) * _visible(truth)[:, None], dim=(1, 2, 3)).mean()
-
-
-def _mean_where(values: Tensor, mask: Tensor) -> Tensor:
-    """Each picture's mean of (B, ...) values where the mask is 1, or 0 if it is nowhere."""
-    return (values * mask).flatten(1).sum(1) / mask.flatten(1).sum(1).clamp(min=1)
-
-
-def delta_e_loss(output: Tensor, truth: Tensor) -> Tensor:
-    return colour_errors(output, truth).mean()
-
-
-def colour_errors(output: Tensor, truth: Tensor) -> Tensor:
-    """A smooth stand-in for mean ΔE2000 plus angular error, of each (3, H, W). Unsquared, it tolerates bad truths."""
-    visible = _visible(truth)
-    output, truth = output.movedim(1, -1), truth.movedim(1, -1)
-    (lightness, a, b), (true_lightness, true_a, true_b) = srgb_to_lab(output).unbind(-1), srgb_to_lab(truth).unbind(-1)
-    stretch = 1.5 - 0.5 * (torch.hypot(true_a, true_b) / 35).clamp(max=1) ** 2  # CIEDE2000 widens a* near gray
-    a, true_a = a * stretch, true_a * stretch
-    chroma, true_chroma = (a * a + b * b + 1e-3).sqrt(), (true_a * true_a + true_b * true_b + 1e-3).sqrt()
-    mean_chroma = (chroma.detach() + true_chroma) / 2
-    d_chroma = (chroma - true_chroma) ** 2
-    d_hue = ((a - true_a) ** 2 + (b - true_b) ** 2 - d_chroma).clamp(min=0)
-    d_lightness = ((lightness - true_lightness) / (1 + 0.013 * (true_lightness - 50).abs())) ** 2
-    delta_e = (
-        d_lightness + d_chroma / (1 + 0.045 * mean_chroma) ** 2 + d_hue / (1 + 0.015 * mean_chroma) ** 2 + 1e-3
-    ).sqrt()
-    chord = _direction(output) - _direction(truth)
-    angle = torch.rad2deg((chord.square().sum(-1) + 1e-7).sqrt())
-    return _mean_where(delta_e + _ANGLE_WEIGHT * angle, visible)
-
-
-def gate_loss(cast_logit: Tensor, pixels: Tensor, truth: Tensor) -> Tensor:
-    """Cross-entropy of "this picture has a cast", where there is a truth. One too faint to see counts as none."""
-    visible = _visible(truth)
-    has_cast = (_mean_where((pixels - truth).abs().mean(1), visible) * 255 / 1.5 - 1 / 2).clamp(0, 1)
-    return GATE_WEIGHT * F.binary_cross_entropy_with_logits(cast_logit, has_cast, visible.flatten(1).amax(1))
+    return torch.linalg.vector_norm((output - truth) * visible_in(truth)[:, None], dim=(1, 2, 3)).mean()
 
 
 def judge_loss(judgement: Tensor, left_alone: Tensor, errors: Tensor) -> Tensor:
@@ -77,7 +31,7 @@ def judge_loss(judgement: Tensor, left_alone: Tensor, errors: Tensor) -> Tensor:
 
 def vote_loss(surfaces: Tensor, light: Tensor, thumbnails: Tensor, truths: Tensor) -> Tensor:
     """How unlikely each cell's true colour is under its Laplace guess, and how far off the voted light is."""
-    shown = _visible(truths)[:, None].expand_as(truths)
+    shown = visible_in(truths)[:, None].expand_as(truths)
     seen, true, shown = (halve(halve(trim_border(thumbnails, planes))) for planes in (thumbnails, truths, shown))
     weights = (shown[:, :1] > 0.95) * (true.mean(1, keepdim=True) * 4).clamp(max=1)  # dark cells' chroma is noise
     true_chroma, log_spread = surfaces.split(2, 1)
@@ -85,25 +39,13 @@ def vote_loss(surfaces: Tensor, light: Tensor, thumbnails: Tensor, truths: Tenso
     grayness = weights / (1 + (4 * log_chroma(true)).square().sum(1, keepdim=True))
     light_misses = ((log_chroma(seen) - log_chroma(true) - light[..., None, None]) * grayness).sum((2, 3))
     light_misses = light_misses.abs().sum(1) / grayness.sum((1, 2, 3)).clamp(min=1)
-    return (_SURFACE_WEIGHT * _mean_where(misses, weights) + _LIGHT_WEIGHT * light_misses).mean()
+    return (_SURFACE_WEIGHT * mean_where(misses, weights) + _LIGHT_WEIGHT * light_misses).mean()
 
 
 def triplet_loss(projection: Tensor, margin: float) -> Tensor:
     """Eq. 4 on (3B, D) anchors, positives and negatives. As printed it has no floor; unit length gives it one."""
     anchor, positive, negative = F.normalize(projection.float(), dim=1).chunk(3)
     return F.triplet_margin_loss(anchor, positive, negative, margin=margin)
-
-
-def smoothness_loss(luts: Tensor) -> Tensor:
-    """Mean squared step between neighbouring nodes of (B, M, M, M, 3) LUTs."""
-    return torch.stack([luts.diff(dim=axis).square().mean() for axis in (1, 2, 3)]).sum()
-
-
-def monotonicity_loss(luts: Tensor) -> Tensor:
-    """How far each channel of (B, M, M, M, 3) LUTs falls along its own axis and along gray."""
-    steps = [luts[..., channel].diff(dim=3 - channel) for channel in range(3)]
-    steps.append(luts.diagonal(0, 1, 2).diagonal(0, 1, 3).diff() - 0.2 / luts.shape[1])  # and no flat in a gray ramp
-    return torch.stack([F.relu(-step).mean() for step in steps]).sum()
 
 
 def random_crops(pictures: Tensor) -> Tensor:
@@ -123,7 +65,10 @@ def steadiness_loss(output: dict[str, Tensor], count: int) -> Tensor:
 
 
 def compute_losses(
-    model: nn.Module, batch: dict[str, Tensor], recipe: TrainingRecipe, progress: float
+    model: Callable[[Tensor, Tensor], dict[str, Tensor]],
+    batch: dict[str, Tensor],
+    recipe: TrainingRecipe,
+    progress: float,
 ) -> dict[str, Tensor]:
     """Each term of Eq. 5 with its weight, for a batch from `unpack`. `progress` runs from 0 to 1 over training."""
     thumbnails, truths = batch["thumbnails"], batch["truths"]

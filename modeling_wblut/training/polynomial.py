@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modeling_wblut.evaluation.metrics import MASK_LEVEL
+from modeling_wblut.color import MASK_LEVEL
 
 _FIT_PIXELS = 1024
 _RIDGE = 1e-5

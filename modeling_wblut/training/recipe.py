@@ -7,9 +7,20 @@ from typing import Any, Literal, get_args, get_origin
 
 from modeling_wblut.errors import UsageError
 
-PURPOSES = {"new": "training a new model", "tune": "fine-tuning", "light_map": "training the light map"}
+PURPOSES = {
+    "new": "training a new model",
+    "tune": "fine-tuning",
+    "light_map": "training the light map",
+    "taste": "learning a taste",
+}
 SOURCES = ("photos", "daylight", "neutral", "pairs", "synthetic_photos")  # of truths
-_ALL, _NETWORKS, _MODEL, _NEW = tuple(PURPOSES), ("new", "tune", "light_map"), ("new", "tune"), ("new",)
+_ALL, _NETWORKS, _MODEL, _NEW, _TUNE = (
+    tuple(PURPOSES),
+    ("new", "tune", "light_map"),
+    ("new", "tune"),
+    ("new",),
+    ("tune",),
+)
 _AT_LEAST_ONE = ("epochs", "batch_size", "gradient_accumulation_steps", "checkpoint_steps", "cast_count", "load_size")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -29,13 +40,15 @@ class TrainingRecipe:
     """
 
     # Data
-    photos: tuple[str, ...] = _field((), "folders of everyday correct photos, for the simulator", _ALL)
+    photos: tuple[str, ...] = _field((), "folders of everyday correct photos; with edits, the originals", _ALL)
     daylight: tuple[str, ...] = _field((), "the same, taken outdoors: they get no lamps' casts, and a warmer truth")
     neutral: tuple[str, ...] = _field((), "the same, but balanced by measurement; name one twice to weigh it up")
     pairs: tuple[str, ...] = _field((), "folders or Hub data sets of input/truth pairs")
     casts: tuple[str, ...] = _field((), "folders of photos with real casts, whose truths the teacher makes")
     intended: tuple[str, ...] = _field((), "folders of photos whose coloured light is meant, to be left alone", _MODEL)
     graphics: tuple[str, ...] = _field((), "folders of pictures that are not photos, to be left alone", _MODEL)
+    edits: tuple[str, ...] = _field((), "output folders of `wblut review`, to learn a taste from", ("taste",))
+    keep: tuple[str, ...] = _field((), "folders of any photos, whose results fine-tuning should not change", _TUNE)
     drawn_graphics: int = _field(0, "generated screenshots, charts and drawings, to be left alone", _MODEL)
     balance: bool = _field(False, "draw less often from folders of more than 300 photos, so that none dominates")
     synthetic_photos: int = _field(0, "generated pictures, for trying the pipeline without data")
@@ -54,9 +67,7 @@ class TrainingRecipe:
     part: Literal["model", "light_map"] = _field("model", "what is trained: light_map is for --local", _ALL)
     init_from: str = _field("", "checkpoint to fine-tune, or 'default' for the shipped one", _ALL)
     encoder: Literal["histogram", "paper", "voting"] = _field("histogram", "scene classifier", _NEW)
-    backbone: str = _field(
-        "facebook/dinov2-small", "Hub id or folder that a new voting encoder starts from, or ''", _NEW
-    )
+    backbone: str = _field("facebook/dinov2-small", "Hub id or folder that a voting encoder starts from, or ''", _NEW)
     thumbnail_size: int = _field(64, "side of the encoder's input", _NEW)
     num_luts: int = _field(16, "basis LUTs", _NEW)
     lut_size: int = _field(9, "nodes on each axis of a basis LUT", _NEW)
@@ -72,6 +83,7 @@ class TrainingRecipe:
     late_triplet_weight: float = _field(0.01, "and in the second half", _MODEL)
     triplet_margin: float = _field(0.5, "hinge of the triplet loss on unit features; 2 is no hinge", _MODEL)
     steadiness_weight: float = _field(0.0, "weight of the difference between an anchor's result and its crop's", _MODEL)
+    keep_weight: float = _field(0.0, "weight of staying as `init_from` on other pictures; 0 lets it forget", _TUNE)
     smoothness_weight: float = _field(1.0, "weight of the smoothness loss", _MODEL)
     monotonicity_weight: float = _field(10.0, "weight of the monotonicity loss", _MODEL)
     # Optimisation
@@ -95,7 +107,9 @@ class TrainingRecipe:
     @property
     def purpose(self) -> str:
         """A key of `PURPOSES`."""
-        return "light_map" if self.part == "light_map" else "tune" if self.init_from else "new"
+        if self.part == "light_map":
+            return "light_map"
+        return "taste" if self.edits else "tune" if self.init_from else "new"
 
     def uses(self, name: str) -> bool:
         """Whether a field has any effect on this kind of run."""

@@ -22,14 +22,17 @@ def load_recipe(config: str | os.PathLike[str] | None = None, **fields: object) 
     base, written = _read_config(config)
     own = TrainingRecipe(**written | given)
     if config is None:
-        base = {"new": "default", "tune": "tune", "light_map": "local"}[own.purpose]
+        base = {"new": "default", "tune": "tune", "light_map": "local", "taste": "taste"}[own.purpose]
     # The same command must resume a run of 0.1.0, which had another default recipe and let idle fields pass.
     earlier = read_progress(Path(own.output_dir))
     is_old_run = earlier is not None and earlier.version == 1
     if is_old_run and (base == "default" or config is None):
         base = "small"
 
-    recipe = TrainingRecipe(**(_read_config(RECIPES / f"{base}.yaml")[1] if base else {}) | written | given)
+    named = _read_config(RECIPES / f"{base}.yaml")[1] if base else {}
+    recipe = TrainingRecipe(**named | written | given)
+    if recipe.purpose == "tune" and not is_old_run:  # under any recipe, forgetting has to be asked for
+        recipe = TrainingRecipe(**{"keep_weight": 1.0} | named | written | given)
     if not is_old_run and (idle := [name for name in given if not recipe.uses(name)]):
         raise UsageError(f"{', '.join(idle)} would do nothing in {PURPOSES[recipe.purpose]}")
     if idle := [name for name in written if not recipe.uses(name)]:  # one file may serve several kinds of run
@@ -57,6 +60,10 @@ def _read_config(config: str | os.PathLike[str] | None) -> tuple[str | None, dic
 
 
 def _check(recipe: TrainingRecipe) -> None:
+    if recipe.purpose == "taste" and not (recipe.photos and len(recipe.edits) in (1, len(recipe.photos))):
+        raise UsageError("--edits needs the folder of its originals as --photos; several pair up in their order")
+    if recipe.keep and not recipe.keep_weight:
+        raise UsageError("--keep needs a --keep_weight above 0")
     if not any(getattr(recipe, name) for name in SOURCES):
         raise UsageError(
             "no training data. Pass --photos FOLDER (correct photos) or --pairs FOLDER_OR_HUB_ID (inputs and truths), "
@@ -64,5 +71,5 @@ def _check(recipe: TrainingRecipe) -> None:
         )
     if recipe.casts and not recipe.teacher:
         raise UsageError("--casts needs a --teacher to make their truths, such as 'default'")
-    if recipe.purpose == "light_map" and not recipe.init_from:
-        raise UsageError("a light map is added to a trained model: pass --init_from")
+    if recipe.purpose != "new" and not recipe.init_from:
+        raise UsageError(f"{PURPOSES[recipe.purpose]} needs a trained model: pass --init_from")

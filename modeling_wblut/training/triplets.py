@@ -72,8 +72,10 @@ class Triplets:
         if self.pictures.paired[row]:
             anchor = self._rendering(rng, row)
             others = [other for other in self.renderings[self.pictures.scenes[row]] if other != row]
-            # Where a scene has one rendering, the truth is its only other white balance.
-            negative = self._rendering(rng, rng.choice(others)) if others else (anchor[1].copy(), anchor[1])
+            # Where a scene has one rendering, the truth is its only other white balance. Fine-tuning needs some truths
+            # as inputs too, or it learns that every picture has a cast.
+            is_truth = not others or (self.recipe.purpose == "tune" and rng.random() < 3 * self.recipe.uncast_share)
+            negative = (anchor[1].copy(), anchor[1]) if is_truth else self._rendering(rng, rng.choice(others))
         else:
             cast = other_cast = self.draw_cast(rng, row)
             while other_cast == cast:

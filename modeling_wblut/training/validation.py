@@ -4,8 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
+from modeling_wblut.color import MASK_LEVEL
 from modeling_wblut.estimation import Method
-from modeling_wblut.evaluation.metrics import MASK_LEVEL, pixel_errors
+from modeling_wblut.evaluation.metrics import pixel_errors
 from modeling_wblut.lookup import apply_lut
 from modeling_wblut.simulation.camera import draw_cast
 from modeling_wblut.thumbnail import make_thumbnail

@@ -67,11 +67,7 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path):
         train("smoke", learning_rate=1, output_dir=tmp_path / "whole")
 
 
-@pytest.mark.parametrize("fields", [{"part": "light_map"}, {}], ids=["light map", "fine-tuning"])
-def test_the_other_kinds_of_run_resume_to_the_same_result(tmp_path, monkeypatch, fields):
-    build_model(load_recipe("smoke"), Simulator(16, 0)).save_pretrained(tmp_path / "start")
-    fields = TINY | {"synthetic_photos": 12, "init_from": tmp_path / "start", "checkpoint_steps": 2} | fields
-    train(**fields, mixed_precision="no", output_dir=tmp_path / "whole")
+def stop_at_step_2(monkeypatch):
     save = loop.save_checkpoint
 
     def save_and_stop(accelerator, folder, progress):
@@ -80,6 +76,14 @@ def test_the_other_kinds_of_run_resume_to_the_same_result(tmp_path, monkeypatch,
             raise KeyboardInterrupt
 
     monkeypatch.setattr(loop, "save_checkpoint", save_and_stop)
+
+
+@pytest.mark.parametrize("fields", [{"part": "light_map"}, {}], ids=["light map", "fine-tuning"])
+def test_the_other_kinds_of_run_resume_to_the_same_result(tmp_path, monkeypatch, fields):
+    build_model(load_recipe("smoke"), Simulator(16, 0)).save_pretrained(tmp_path / "start")
+    fields = TINY | {"synthetic_photos": 12, "init_from": tmp_path / "start", "checkpoint_steps": 2} | fields
+    train(**fields, mixed_precision="no", output_dir=tmp_path / "whole")
+    stop_at_step_2(monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         train(**fields, mixed_precision="no", output_dir=tmp_path / "broken")
     train(**fields, mixed_precision="no", output_dir=tmp_path / "broken")
@@ -123,3 +127,27 @@ def test_a_model_in_the_output_folder_is_not_overwritten(tmp_path):
 def test_the_light_maps_script_takes_no_idle_option():
     result = subprocess.run([sys.executable, SCRIPTS / "train_local.py", "--num_luts=3"], capture_output=True)
     assert result.returncode == 2 and b"unrecognized arguments: --num_luts" in result.stderr
+
+
+def test_a_half_done_run_of_the_first_release_resumes_by_the_same_command(tmp_path, monkeypatch):
+    """progress-0.1.0.json is as that release wrote it. The weights beside it have the same names in both."""
+    fields = {"synthetic_photos": 12, "cast_count": 8, "batch_size": 4, "epochs": 1, "checkpoint_steps": 2}
+    stop_at_step_2(monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        train("small", **fields, mixed_precision="no", output_dir=tmp_path)
+    stored = json.loads(Path(__file__).with_name("progress-0.1.0.json").read_bytes())
+    stored["settings"]["mixed_precision"] = "no"  # which is quicker on most CPUs
+    (tmp_path / "checkpoint-000000002/progress.json").write_text(json.dumps(stored))
+    with pytest.raises(WBLUTError, match="other epochs"):
+        train(**fields | {"epochs": 2}, mixed_precision="no", output_dir=tmp_path)
+    for config in None, SCRIPTS / "configs/default.yaml":
+        train(config, **fields, mixed_precision="no", output_dir=tmp_path)
+        assert history(tmp_path)[-1]["step"] == 3
+
+
+@pytest.mark.parametrize(("text", "cause"), [('{"version": 99}', "later wblut"), ("{", "not a checkpoint")])
+def test_a_record_that_cannot_be_followed_is_refused(tmp_path, text, cause):
+    (tmp_path / "checkpoint-000000001").mkdir()
+    (tmp_path / "checkpoint-000000001/progress.json").write_text(text)
+    with pytest.raises(WBLUTError, match=cause):
+        train("smoke", output_dir=tmp_path)

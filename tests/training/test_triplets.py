@@ -12,6 +12,7 @@ from modeling_wblut import DEFAULT_CHECKPOINT, apply_lut
 from modeling_wblut.color import identity_lut
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.evaluation.metrics import pixel_errors
+from modeling_wblut.losses import delta_e_loss, monotonicity_loss, smoothness_loss
 from modeling_wblut.simulation.simulator import Simulator, draw_style
 from modeling_wblut.training import losses
 from modeling_wblut.training.pictures import Pictures
@@ -66,6 +67,25 @@ def test_splits_are_by_scene(pair_recipe):
     assert len(pictures.training) + len(pictures.validation) == 20
     assert len(pictures.validation)
     assert not set(pictures.scenes[pictures.training]) & set(pictures.scenes[pictures.validation])
+
+
+def test_only_the_pairs_used_are_decoded_and_a_truth_is_stored_once(pair_recipe):
+    whole = Pictures(pair_recipe)
+    assert sum(map(bool, whole.dataset["truth"])) == 10
+    assert all(whole.read(row, "truth").shape == whole.read(row, "input").shape for row in range(20))
+    few = Pictures(replace(pair_recipe, max_pairs=4))
+    assert len(few.training) == 4 and len(few.dataset) == 4 + len(whole.validation) < 20
+
+
+def test_set1s_charts_are_hidden(pair_recipe, tmp_path):
+    (folder := tmp_path / "set1").mkdir()
+    for scene in range(4):
+        for name in "G_AS", "T_AS":
+            Image.new("RGB", (40, 30), (100 + scene, 100, 90)).save(folder / f"s{scene}_{name}.png")
+        (folder / f"s{scene}_T_AS_mask.txt").write_text("10,5,20,10")
+    pictures = Pictures(replace(pair_recipe, pairs=(str(folder),)))
+    for column in "input", "truth":
+        assert (pictures.read(0, column).max(2) == 0).sum() == 200 and not pictures.read(0, column)[5:15, 10:30].any()
 
 
 def test_hard_triplets(pair_recipe):
@@ -125,10 +145,10 @@ def test_the_pixel_loss_follows_ciede2000_and_skips_masks():
     output = truth * np.float32([1.05, 1, 0.9])
     errors = pixel_errors(output, truth)
     output, truth = (torch.from_numpy(pixels).permute(2, 0, 1)[None] for pixels in (output, truth))
-    loss = losses.delta_e_loss(output, truth)
+    loss = delta_e_loss(output, truth)
     assert loss == pytest.approx((errors["delta_e"] + 0.3 * errors["angle"]).mean(), rel=0.15)
     masked = torch.cat([output, torch.ones_like(output)], 2), torch.cat([truth, torch.zeros_like(truth)], 2)
-    assert losses.delta_e_loss(*masked) == pytest.approx(loss.item())
+    assert delta_e_loss(*masked) == pytest.approx(loss.item())
     assert losses.l2_loss(*masked) == pytest.approx((output - truth).norm().item())
 
 
@@ -140,6 +160,6 @@ def test_triplet_loss_is_bounded():
 
 def test_regularisers():
     identity = torch.from_numpy(identity_lut(5))[None]
-    assert losses.monotonicity_loss(identity) == 0
-    assert losses.monotonicity_loss(identity.flip(3)) == pytest.approx(0.25 + (0.25 + 0.04) / 3)
-    assert losses.smoothness_loss(identity) == pytest.approx(0.25**2)
+    assert monotonicity_loss(identity) == 0
+    assert monotonicity_loss(identity.flip(3)) == pytest.approx(0.25 + (0.25 + 0.04) / 3)
+    assert smoothness_loss(identity) == pytest.approx(0.25**2)

@@ -2,7 +2,16 @@
 init_from: default
 cast_count: 512
 everyday_share: 0.5
-backbone_rate: 0
-epochs: 5
+validation_share: 0.15
+triplet_weight: 0
+late_triplet_weight: 0
+keep_weight: 1
+
+epochs: 3
+batch_size: 8
+optimizer: adam
 learning_rate: 0.0003
+backbone_rate: 0
+weight_decay: 0
+checkpoint_steps: 200
 output_dir: runs/tuned
