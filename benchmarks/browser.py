@@ -1,4 +1,4 @@
-"""The demo served on loopback, and a headless Chromium to use it with."""
+"""The app served on loopback, and a headless Chromium to use it with."""
 
 import os
 import re
@@ -8,24 +8,32 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 APP = Path(__file__).parents[1] / "space/app.py"
 CHROMIUM = shutil.which("chromium")
-AFTER = "#pair img >> nth=1"
+
+
+class Served(NamedTuple):
+    address: str
+    pid: int
 
 
 @contextmanager
-def serving(app: Path = APP, **settings: str) -> Iterator[str]:
-    """The address of the app, which finds a free port by itself."""
-    command = [sys.executable, "-u", str(app)]
+def serving(*arguments: str | Path, **settings: str) -> Iterator[Served]:
+    """Run Python with these arguments, or else the Space. It finds a free port by itself."""
+    command = [sys.executable, "-u", *(arguments or [APP])]
     with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE, text=True) as server:
         try:
-            addresses = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in server.stdout or ())
-            yield next(filter(None, addresses))[0]
+            addresses = (re.search(r"http://127\.0\.0\.1:\S+", line) for line in server.stdout or ())
+            yield Served(next(filter(None, addresses))[0], server.pid)
         finally:
             server.terminate()
             server.communicate()
+
+
+def reviewing(folder: Path, output: Path, *options: str) -> Any:
+    return serving("-m", "modeling_wblut", "review", folder, "-o", output, "--no-browser", *options)
 
 
 @contextmanager
@@ -33,36 +41,33 @@ def browsing() -> Iterator[Any]:
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        # Gradio's page asks other sites for a script and fonts that it can do without.
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=[offline, "--no-proxy-server"])
 
 
-def open_page(browser: Any, address: str, width: int = 1280, height: int = 900, **options: Any) -> Any:
+def open_page(browser: Any, address: str, width: int = 1440, height: int = 900, **options: Any) -> Any:
+    """A page with its first photo on show."""
     page = browser.new_context(viewport={"width": width, "height": height}, **options).new_page()
     page.set_default_timeout(60_000)
     page.goto(address)
-    page.locator("#tiles img").first.wait_for(state="attached")
+    wait_for_picture(page)
     return page
 
 
-@contextmanager
-def new_result(page: Any) -> Iterator[None]:
-    """Wait until what is done inside has put a new corrected picture on the page."""
-    old = page.locator(AFTER).get_attribute("src")
-    yield
-    page.wait_for_function(
-        "old => (image => image && image.src != old && image.complete)(document.querySelectorAll('#pair img')[1])",
-        arg=old,
-    )
+def wait_for_picture(page: Any, name: str | None = None) -> None:
+    """Until the picture is that of the page's settings, and of this photo if one is named."""
+    shown = page.locator("#pair[aria-busy=false]")
+    (shown.and_(page.locator(f'[data-photo="{name}"]')) if name else shown).wait_for()
 
 
 def upload(page: Any, *paths: Path) -> None:
-    page.locator("#upload input[type=file]").set_input_files(paths)
+    page.locator("#files").set_input_files(paths)
 
 
-def download(page: Any, button: str) -> tuple[str, bytes]:
-    """The name and content of the file that a button saves."""
+def download(page: Any, format: str = "") -> tuple[str, bytes]:
+    """The name and content of the file that the Download button saves."""
+    page.locator("#save").click()
+    page.locator("#format").select_option(format)
     with page.expect_download() as event:
-        page.get_by_role("button", name=button).click()
+        page.locator("#start-saving").click()
     return event.value.suggested_filename, event.value.path().read_bytes()

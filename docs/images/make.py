@@ -24,9 +24,9 @@ def before_and_after() -> None:
 
 
 def screenshot() -> None:
-    with serving() as address, browsing() as browser:
-        page = open_page(browser, address, 1280, 765)
-        page.wait_for_timeout(2000)  # for the progress marks to fade
+    with serving() as served, browsing() as browser:
+        page = open_page(browser, served.address, 1280, 800, color_scheme="dark")
+        page.wait_for_timeout(500)  # for the strip
         page.screenshot(path=HERE / "space.jpg", quality=85)
 
 

@@ -13,10 +13,11 @@ from collections.abc import Sequence
 import modeling_wblut as wb
 from modeling_wblut.batch.text import printable
 
-from . import apply, correct, estimate, evaluate, export, fit, info, lut
+from . import apply, correct, estimate, evaluate, export, fit, info, lut, review
 
 COMMANDS = {
     "correct": correct,
+    "review": review,
     "estimate": estimate,
     "lut": lut,
     "apply": apply,

@@ -1,0 +1,132 @@
+"""A shoot as one page sees it, in the JSON that page/shoot.js reads."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import modeling_wblut as wb
+from modeling_wblut.batch.text import printable
+from modeling_wblut.controls import CONTROL_RANGES
+from modeling_wblut.estimation import abilities_of
+
+from .frame import Frame, method_named
+from .saving import Saving
+from .shoot import Shoot, Standing
+from .words import METHOD_LABELS, Verdict, command_for, verdict_on
+
+FORMAT_LABELS = {
+    "": "Same as each original",
+    "jpeg": "JPEG, which opens anywhere",
+    "png": "PNG",
+    "tiff": "TIFF",
+    "webp": "WebP",
+    "avif": "AVIF",
+    "heic": "HEIC",
+}
+
+
+def setup() -> dict[str, Any]:
+    """What is the same for every shoot."""
+    maps_light = abilities_of(method_named("wblut")).maps_light
+    methods = [
+        {"name": name, "label": label, "mapsLight": maps_light and name == "wblut"}
+        for name, label in METHOD_LABELS.items()
+    ]
+    return {"methods": methods, "ranges": CONTROL_RANGES, "formats": FORMAT_LABELS}
+
+
+@dataclass
+class Desk:
+    """`save` starts writing one photo or all, in a format. `output` is the folder to name, if they stay here."""
+
+    shoot: Shoot
+    title: str
+    save: Callable[[Frame | None, str | None], Saving]
+    output: str | None = None
+    saving: Saving | None = None
+    _starting: threading.Lock = field(default_factory=threading.Lock)
+
+    def start_saving(self, frame: Frame | None, format: str | None) -> None:
+        with self._starting:
+            if not (self.saving and self.saving.running):
+                self.saving = self.save(frame, format)
+
+    def close(self) -> None:
+        if self.saving:
+            self.saving.stop()
+            self.saving.wait()
+        self.shoot.close()
+
+    def state(self, since: int) -> dict[str, Any]:
+        shoot, job = self.shoot, self.shoot.job
+        waiting = shoot.waiting  # first, or the page could stop asking before it has heard of the last photo
+        revision, changes = shoot.changes_since(since)
+        status = {
+            "revision": revision,
+            "title": printable(self.title),
+            "output": self.output and printable(self.output),
+            "format": job.format,
+            "defaults": {"method": job.method, **vars(job.controls)},
+            "total": len(shoot.frames),
+            "waiting": waiting,
+            "step": shoot.steps,
+            "canUndo": bool(shoot.undoable),
+            "canRedo": bool(shoot.redoable),
+            "problem": shoot.problem and f"No edit can be saved until this is put right: {printable(shoot.problem)}",
+            "saving": self.saving and _progress(self.saving),
+        }
+        return {"status": status, "photos": [self._photo(frame, standing) for frame, standing in changes.items()]}
+
+    def _photo(self, frame: Frame, standing: Standing) -> dict[str, Any]:
+        shoot, sketch, edit = self.shoot, frame.sketch, standing.edit
+        if frame.id not in shoot.frames:
+            return {"id": frame.id, "removed": True}
+        verdict, burst = self._verdict(frame, standing), shoot.bursts.get(frame)
+        command = command_for(frame.key, edit, edit.method or shoot.job.method, edit.over(shoot.job.controls))
+        return {
+            "id": frame.id,
+            "key": frame.key,
+            "name": printable(frame.key),
+            "edit": edit.as_json(),
+            "ready": bool(standing.finding or standing.problem),
+            "error": frame.error and printable(frame.error),
+            "problem": standing.problem and printable(standing.problem),
+            "size": sketch and sketch.size,
+            "isGray": bool(sketch and sketch.is_gray),
+            "doubt": self._doubt(frame, standing),
+            "burst": burst and burst[0].id,
+            "version": int(shoot.shares_burst(frame, wb.Edit())),  # its pictures change once its burst is known
+            "headline": verdict.headline,
+            "numbers": verdict.numbers,
+            "warning": verdict.warning,
+            "canForce": verdict.can_force,
+            "command": "" if shoot.shares_burst(frame, edit) else printable(command),
+        }
+
+    def _verdict(self, frame: Frame, standing: Standing) -> Verdict:
+        if standing.finding:
+            shares_burst = self.shoot.shares_burst(frame, standing.edit)
+            return verdict_on(standing.finding, standing.edit, frame.seen.is_gray, shares_burst)
+        if frame.error:
+            return Verdict("Cannot be opened", printable(frame.error))
+        if standing.problem:
+            return Verdict("Its edit cannot be followed", warning=printable(standing.problem))
+        return Verdict("Looking…")
+
+    def _doubt(self, frame: Frame, standing: Standing) -> int:
+        """How early it comes. Edits play no part, so that a photo does not move away while it is being fixed."""
+        if frame.sketch is None or standing.finding is None:
+            return 3 if standing.problem and not frame.error else 0
+        return len(frame.sketch.finding.doubts)
+
+
+def _progress(saving: Saving) -> dict[str, Any]:
+    return {
+        "running": saving.running,  # first, as the rest is final once this is false
+        "done": saving.done,
+        "total": saving.total,
+        "outcome": printable(saving.outcome),
+        "remarks": [printable(line) for line in saving.remarks],
+        "download": saving.download and saving.download.name,
+    }

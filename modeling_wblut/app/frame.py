@@ -1,0 +1,132 @@
+"""One photo of a shoot: the little that is kept of it, and its pixels while they are in use."""
+
+import io
+import threading
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import modeling_wblut as wb
+from modeling_wblut.batch.run import opened
+from modeling_wblut.errors import cause_of
+from modeling_wblut.estimation import check_controls
+
+from .cache import Cache
+
+LARGE_SIDE, SMALL_SIDE = 1600, 440
+SLIDERS = ("temperature", "tint", "strength")  # these change a finding without a look at the photo
+
+# All shoots share these, so memory grows with neither photos nor visitors.
+_photos: Cache[wb.Photo] = Cache(100_000_000, lambda photo: photo.pixel_count)
+_previews: Cache[np.ndarray] = Cache(150_000_000, lambda pixels: pixels.nbytes)
+_findings: Cache[wb.Finding] = Cache(200)
+
+method_named = cache(wb.load_method)
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a method is asked of a photo. The sliders are no part of it."""
+
+    method: str
+    controls: wb.Controls
+
+    @classmethod
+    def of(cls, method: str, controls: wb.Controls) -> "Question":
+        return cls(method, replace(controls, **{name: getattr(wb.Controls, name) for name in SLIDERS}))
+
+    def ask(self, photo: wb.Photo) -> wb.Finding:
+        try:
+            check_controls(method_named(self.method), self.controls)
+        except ValueError as error:
+            raise wb.WBLUTError(str(error)) from error
+        return wb.estimate(photo, method_named(self.method), **vars(self.controls))
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """What stays in memory from the first look at a photo: some 60 kB."""
+
+    size: tuple[int, int]
+    is_gray: bool
+    takes_map: bool
+    shot: wb.Shot | None
+    small: bytes
+    question: Question
+    finding: wb.Finding
+
+
+@dataclass(eq=False)
+class Frame:
+    """It has neither `sketch` nor `error` until it has been looked at."""
+
+    id: int
+    key: str
+    path: Path
+    sketch: Sketch | None = None
+    error: str | None = None
+    _lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def look(self, question: Question, keep: bool = False) -> None:
+        """Make the sketch, once. `keep` the pixels if they are about to be needed again."""
+        with self._lock:
+            if self.sketch or self.error:
+                return
+            try:
+                self.sketch = _sketch(self._photo() if keep else self._open(), question)
+            except Exception as error:  # whatever a decoder makes of a damaged file
+                self.error = cause_of(error)
+
+    def hold(self, photo: wb.Photo) -> None:
+        """Use pixels that have been decoded already."""
+        _photos.get(self, lambda: photo)
+
+    def answer(self, question: Question) -> wb.Finding:
+        if question == self.seen.question:
+            return self.seen.finding
+        with self._lock:
+            return _findings.get(self, lambda: question.ask(self._photo()), question)
+
+    def large(self) -> np.ndarray:
+        with self._lock:
+            return _previews.get(self, lambda: _preview(self._photo(), LARGE_SIDE))
+
+    def small(self) -> np.ndarray:
+        return np.array(Image.open(io.BytesIO(self.seen.small)))
+
+    def fitted(self, grade: wb.Grade) -> wb.Grade:
+        """What the file takes of a grade, so that a preview shows no more than that."""
+        if self.seen.is_gray:
+            return wb.Grade(wb.identity_lut(2))
+        return grade if self.seen.takes_map else grade.overall
+
+    @property
+    def seen(self) -> Sketch:
+        if self.sketch is None:
+            raise wb.WBLUTError(f"{self.key}: {self.error}")
+        return self.sketch
+
+    def forget(self) -> None:
+        for kept in _photos, _previews, _findings:
+            kept.forget(self)
+
+    def _photo(self) -> wb.Photo:
+        return _photos.get(self, self._open)
+
+    def _open(self) -> wb.Photo:
+        with opened(self.path) as photo:  # it refuses a pipe
+            return photo
+
+
+def _preview(photo: wb.Photo, side: int) -> np.ndarray:
+    return photo.preview(side)
+
+
+def _sketch(photo: wb.Photo, question: Question) -> Sketch:
+    finding, pixels, small = question.ask(photo), _preview(photo, SMALL_SIDE), io.BytesIO()
+    Image.fromarray(pixels).save(small, "PNG" if pixels.shape[2] == 4 else "JPEG", quality=92, subsampling=0)
+    codec = photo.codec
+    return Sketch(photo.size, codec.is_gray, codec.takes_map, wb.Shot.of(photo), small.getvalue(), question, finding)

@@ -1,0 +1,236 @@
+"""The flows of the review and of the Space, in a real browser."""
+
+import base64
+import io
+import json
+import zipfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import modeling_wblut as wb
+from benchmarks.browser import CHROMIUM, browsing, download, open_page, reviewing, serving, upload, wait_for_picture
+from tests.support.gray_world import COOL, cast_left
+from tests.support.shoots import write_photo, write_shoot
+
+expect = pytest.importorskip("playwright.sync_api").expect
+pytest.importorskip("gradio")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
+expect.set_options(timeout=30_000)
+
+PIXELS = """image => {
+    const canvas = Object.assign(document.createElement('canvas'), {width: image.naturalWidth, height: image.naturalHeight});
+    canvas.getContext('2d').drawImage(image, 0, 0);
+    return canvas.toDataURL().split(',')[1];
+}"""
+DROP = """(target, [name, bytes]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    return target.dispatchEvent(new DragEvent('drop', {dataTransfer, bubbles: true, cancelable: true}));
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with browsing() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def review(tmp_path_factory):
+    root = tmp_path_factory.mktemp("review")
+    folder, output = write_shoot(root / "card"), root / "fixed"
+    write_photo(folder / "x&lt;b&gt; #1.jpg")
+    with reviewing(folder, output, "--method", "grw") as served:
+        yield SimpleNamespace(address=served.address, folder=folder, output=output)
+
+
+@pytest.fixture(scope="module")
+def space(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("server")
+    with serving(TMPDIR=str(scratch)) as served:
+        yield served.address
+    assert not list(scratch.glob("wblut-*")) and not list(scratch.rglob("*.jpg"))
+
+
+@pytest.fixture
+def opening(browser, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pages, errors = [], []
+
+    def open_one(*arguments, **options):
+        pages.append(page := open_page(browser, *arguments, **options))
+        page.on("pageerror", errors.append)
+        return page
+
+    yield open_one
+    for page in pages:
+        page.context.close()
+    assert not errors
+
+
+@pytest.fixture
+def page(opening, review):
+    (review.output / "wblut-edits.json").unlink(missing_ok=True)
+    page = opening(review.address, 1000, 700)
+    expect(page.locator("#activity progress")).to_be_hidden()
+    return page
+
+
+def shown(page):
+    wait_for_picture(page)
+    file = io.BytesIO(base64.b64decode(page.locator("#after img").evaluate(PIXELS)))
+    return np.asarray(Image.open(file))[..., :3].astype(int)
+
+
+def is_shown(page, file):
+    return np.abs(shown(page) - wb.open_photo(file).preview(48)).mean() < 1.5
+
+
+def show(page, name):
+    page.locator(".tile", has_text=name).click(position={"x": 50, "y": 50})
+    wait_for_picture(page, name)
+
+
+def saved_edits(page, review):
+    expect(page.locator("#activity")).to_have_text("Edits saved")
+    return json.loads((review.output / "wblut-edits.json").read_bytes())["photos"]
+
+
+def test_reviewing_with_the_keys(page, review):
+    names = ["extreme.jpg", "a.jpg", "b.jpg", "day 2/c.png", "torn.jpg", "x&lt;b&gt; #1.jpg"]
+    expect(page.locator(".tile .name")).to_have_text(names)
+    show(page, "extreme.jpg")
+    expect(page.locator("#warning")).to_be_visible()
+    for key in "o", "Enter", ".", ".", "z":
+        page.keyboard.press(key)
+    expect(page.locator("#numbers")).to_contain_text("10 mired warmer")
+    expect(page.locator("#redo")).to_be_enabled()
+    for key in "b", "ArrowRight", "ArrowRight", "Enter":
+        page.keyboard.press(key)
+    wait_for_picture(page, names[-1])  # past the broken file
+    assert saved_edits(page, review) == {
+        "extreme.jpg": {"strength": 0, "accepted": True},
+        "a.jpg": {"temperature": 10},
+        "b.jpg": {"temperature": 10, "like": "a.jpg"},
+        "day 2/c.png": {"accepted": True},
+    }
+    page.reload()
+    wait_for_picture(page, "a.jpg")  # the first that still waits
+    page.get_by_role("button", name="Edited 3").click()
+    expect(page.locator(".tile .name")).to_have_text(names[:3])
+
+
+def test_clicking_white_copying_and_saving(page, review):
+    show(page, "a.jpg")
+    page.locator("#temperature-range").fill("80")
+    assert cast_left(shown(page)) > 15
+    box = page.locator("#after").bounding_box()
+    page.mouse.click(*(click := (box["x"] + box["width"] * 0.76, box["y"] + box["height"] * 0.26)))
+    assert cast_left(shown(page)) < 2 and saved_edits(page, review) == {"a.jpg": {"gray": [36, 8]}}
+    marker = page.locator(".spot").bounding_box()
+    assert np.allclose((marker["x"] + 11, marker["y"] + 11), click, atol=box["width"] / 48)
+
+    page.locator("#method").click()
+    assert "gray" in page.locator("#methods img").last.get_attribute("src")
+    page.get_by_role("button", name="White world", exact=True).click()
+    page.locator(".tile", has_text="c.png").click(modifiers=["ControlOrMeta"], position={"x": 50, "y": 50})
+    page.locator("#copy-selected").click()
+    assert saved_edits(page, review)["day 2/c.png"] == {"gray": [36, 8], "method": "mxw", "like": "a.jpg"}
+
+    page.get_by_role("button", name="Save 5 photos").click()
+    page.locator("#format").select_option("tiff")
+    page.locator("#start-saving").click()
+    expect(page.locator("#outcome")).to_have_text("5 photos saved, 1 failed.")
+    page.locator("#close-saving").click()
+    show(page, "day 2/c.png")
+    assert is_shown(page, review.output / "day 2/c.tif") and cast_left(shown(page)) > 40
+
+
+def test_correct_anyway(page, review):
+    def as_left_alone(route):
+        state = route.fetch().json()
+        route.fulfill(json=state | {"photos": [photo | {"canForce": True} for photo in state["photos"]]})
+
+    page.route("**/state?*", as_left_alone)
+    page.reload()
+    page.get_by_role("button", name="Correct anyway").click()
+    assert saved_edits(page, review) == {"extreme.jpg": {"force": True}}
+    page.get_by_role("button", name="Correct anyway", pressed=True).click()
+    assert saved_edits(page, review) == {}
+
+
+def test_a_review_opens_to_its_key_alone(page, review):
+    origin, key = review.address.split("#")
+    assert page.request.get(f"{origin}shoots/{key}/photos/0/large").ok
+    assert page.request.get(f"{origin}shoots/other/photos/0/large").status == 410
+    for path in "config", "gradio_api/info", f"gradio_api/file={review.folder}/a.jpg", "page/..%2Froutes.py":
+        assert page.request.get(origin + path).status == 404, path
+    assert [page.request.post(origin + path).status for path in ("gradio_api/upload", "shoots")] == [404, 404]
+    page.goto(origin)
+    expect(page.locator("#banner")).to_contain_text("Open the address")
+    assert page.locator(".tile").count() == 0
+
+
+def test_dropping_good_and_bad_files(opening, space):
+    page, good = opening(space, 1000, 700), write_photo(Path("good.png"))
+    page.locator("#temperature-range").fill("-90")
+    assert not page.locator("#after").evaluate(DROP, ["notes.txt", [104, 105]])  # false: the browser will not open it
+    expect(page.locator("#toast")).to_contain_text("notes.txt: not a photo")
+    page.locator("#after").evaluate(DROP, ["good.png", list(good.read_bytes())])
+    wait_for_picture(page, "good.png")
+    expect(page.locator("#toast")).to_be_hidden()
+    expect(page.locator("#temperature-range")).to_have_value("0")
+
+    Path("torn.png").write_bytes(good.read_bytes()[:-40])
+    upload(page, Path("torn.png"), write_photo(Path("cool.jpg"), COOL))
+    expect(page.locator("#toast")).to_contain_text("torn.png: the PNG is truncated")
+    expect(page.locator("#save")).to_have_text("Download 2 photos")
+    name, content = download(page, "jpeg")
+    assert (name, zipfile.ZipFile(io.BytesIO(content)).namelist()) == ("wblut.zip", ["good.jpg", "cool.jpg"])
+
+
+def test_the_download_is_what_is_shown_through_a_slow_upload_and_a_cut(opening, space):
+    page, held = opening(space, 1000, 700), []
+    page.route("**/uploads/*", lambda route: held.append(route))
+    with page.expect_request("**/uploads/*"):
+        upload(page, write_photo(Path("mine.png")))
+    page.locator("#tint-range").fill("70")
+    expect(page.locator("#save")).to_be_disabled()
+    held[0].continue_()
+    wait_for_picture(page, "mine.png")
+    expect(page.locator("#tint-range")).to_have_value("0")
+
+    page.context.set_offline(True)
+    page.locator("#temperature-range").fill("60")
+    expect(page.locator("#banner")).to_contain_text("No connection")
+    page.context.set_offline(False)
+    page.get_by_label("Temperature in mireds").fill("")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Temperature in mireds")).to_have_value("60")
+    Path("saved.png").write_bytes(download(page)[1])
+    assert is_shown(page, "saved.png") and not is_shown(page, "mine.png")
+    page.reload()
+    wait_for_picture(page, "mine.png")
+    assert is_shown(page, "saved.png")
+
+    page.request.delete(f"{space}/shoots/{page.evaluate('sessionStorage.key')}/uploads")
+    page.locator("#temperature-range").fill("10")
+    expect(page.locator("#banner")).to_contain_text("This visit has ended")
+    page.get_by_role("button", name="Start again").click()
+    expect(page.locator("#title")).to_contain_text("Examples")
+
+
+def test_on_a_phone_the_page_scrolls_and_the_picture_stays_in_view(opening, space):
+    page = opening(space, 390, 700, is_mobile=True, has_touch=True)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    swipe = {"x": 250, "y": 300, "yDistance": -250, "speed": 3000, "gestureSourceType": "touch"}
+    page.context.new_cdp_session(page).send("Input.synthesizeScrollGesture", swipe)
+    assert page.evaluate("scrollY") > 100
+    page.locator("#after").tap(position={"x": 200, "y": 200})
+    expect(page.locator(".spot")).to_be_in_viewport()
+    page.locator("#keep").tap()
+    expect(page.locator("#after")).to_be_in_viewport(ratio=1)
