@@ -48,7 +48,7 @@ def browsing() -> Iterator[Any]:
 def open_page(browser: Any, address: str, width: int = 1440, height: int = 900, **options: Any) -> Any:
     """A page with its first photo on show."""
     page = browser.new_context(viewport={"width": width, "height": height}, **options).new_page()
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(30_000)
     page.goto(address)
     wait_for_picture(page)
     return page

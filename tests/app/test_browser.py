@@ -19,7 +19,7 @@ from tests.support.shoots import write_photo, write_shoot
 expect = pytest.importorskip("playwright.sync_api").expect
 pytest.importorskip("gradio")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 PIXELS = """image => {
     const canvas = Object.assign(document.createElement('canvas'), {width: image.naturalWidth, height: image.naturalHeight});
@@ -217,7 +217,7 @@ def test_the_download_is_what_is_shown_through_a_slow_upload_and_a_cut(opening, 
     wait_for_picture(page, "mine.png")
     assert is_shown(page, "saved.png")
 
-    page.request.delete(f"{space}/shoots/{page.evaluate('sessionStorage.key')}/uploads")
+    page.request.delete(f"{space}/shoots/{page.evaluate('sessionStorage.visit')}/uploads")
     page.locator("#temperature-range").fill("10")
     expect(page.locator("#banner")).to_contain_text("This visit has ended")
     page.get_by_role("button", name="Start again").click()

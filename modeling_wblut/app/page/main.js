@@ -31,11 +31,11 @@ shoot.refresh();
 
 async function findKey() {
   if (!setup.uploads) return encodeURIComponent(location.hash.slice(1)) || "none";
-  return (memory.key ??= await (await fetch("shoots", { method: "POST" })).json());
+  return (memory.visit ??= await (await fetch("shoots", { method: "POST" })).json());
 }
 
 function startAgain() {
-  delete memory.key;
+  delete memory.visit;
   location.reload();
 }
 
