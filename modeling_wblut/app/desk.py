@@ -9,9 +9,10 @@ import modeling_wblut as wb
 from modeling_wblut.batch.text import printable
 from modeling_wblut.controls import CONTROL_RANGES
 from modeling_wblut.estimation import abilities_of
+from modeling_wblut.media.photo import format_of_suffix
 
 from .frame import Frame, method_named
-from .saving import Saving
+from .saving import Order, Saving
 from .shoot import Shoot, Standing
 from .words import METHOD_LABELS, Verdict, command_for, verdict_on
 
@@ -38,19 +39,19 @@ def setup() -> dict[str, Any]:
 
 @dataclass
 class Desk:
-    """`save` starts writing one photo or all, in a format. `output` is the folder to name, if they stay here."""
+    """`save` starts writing photos. `output` is the folder to name, if they stay on this machine."""
 
     shoot: Shoot
     title: str
-    save: Callable[[Frame | None, str | None], Saving]
+    save: Callable[[Shoot, Order], Saving]
     output: str | None = None
     saving: Saving | None = None
     _starting: threading.Lock = field(default_factory=threading.Lock)
 
-    def start_saving(self, frame: Frame | None, format: str | None) -> None:
+    def start_saving(self, order: Order) -> None:
         with self._starting:
             if not (self.saving and self.saving.running):
-                self.saving = self.save(frame, format)
+                self.saving = self.save(self.shoot, order)
 
     def close(self) -> None:
         if self.saving:
@@ -66,7 +67,8 @@ class Desk:
             "revision": revision,
             "title": printable(self.title),
             "output": self.output and printable(self.output),
-            "format": job.format,
+            "format": job.format and format_of_suffix("." + job.format.lstrip(".")),
+            "bursts": job.bursts,
             "defaults": {"method": job.method, **vars(job.controls)},
             "total": len(shoot.frames),
             "waiting": waiting,
@@ -96,7 +98,8 @@ class Desk:
             "isGray": bool(sketch and sketch.is_gray),
             "doubt": self._doubt(frame, standing),
             "burst": burst and burst[0].id,
-            "version": int(shoot.shares_burst(frame, wb.Edit())),  # its pictures change once its burst is known
+            "version": len(burst or ()) * shoot.job.bursts,  # of its pictures, which change with a burst that it shares
+            "sharesBurst": shoot.shares_burst(frame, edit),
             "headline": verdict.headline,
             "numbers": verdict.numbers,
             "warning": verdict.warning,
@@ -124,6 +127,7 @@ class Desk:
 def _progress(saving: Saving) -> dict[str, Any]:
     return {
         "running": saving.running,  # first, as the rest is final once this is false
+        "stage": saving.stage,
         "done": saving.done,
         "total": saving.total,
         "outcome": printable(saving.outcome),

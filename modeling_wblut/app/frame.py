@@ -92,7 +92,7 @@ class Frame:
 
     def large(self) -> np.ndarray:
         with self._lock:
-            return _previews.get(self, lambda: _preview(self._photo(), LARGE_SIDE))
+            return _previews.get(self, lambda: self._photo().preview(LARGE_SIDE, alpha=True))
 
     def small(self) -> np.ndarray:
         return np.array(Image.open(io.BytesIO(self.seen.small)))
@@ -121,12 +121,8 @@ class Frame:
             return photo
 
 
-def _preview(photo: wb.Photo, side: int) -> np.ndarray:
-    return photo.preview(side)
-
-
 def _sketch(photo: wb.Photo, question: Question) -> Sketch:
-    finding, pixels, small = question.ask(photo), _preview(photo, SMALL_SIDE), io.BytesIO()
+    finding, pixels, small = question.ask(photo), photo.preview(SMALL_SIDE, alpha=True), io.BytesIO()
     Image.fromarray(pixels).save(small, "PNG" if pixels.shape[2] == 4 else "JPEG", quality=92, subsampling=0)
     codec = photo.codec
     return Sketch(photo.size, codec.is_gray, codec.takes_map, wb.Shot.of(photo), small.getvalue(), question, finding)

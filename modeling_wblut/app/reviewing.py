@@ -23,15 +23,14 @@ def open_folder(job: Job) -> Desk:
     """Find the photos, and start estimating them. A job that `wblut correct` would refuse is refused now."""
     if not job.folder.is_dir():
         raise wb.UsageError(f"{job.folder} is not a folder")
-    plan_copies([job.folder], f"{job.output}/", job.format)
-    sources = wb.find_inputs([job.folder], job.output, exclude=job.exclude).sources
+    sources = plan_copies([job.folder], f"{job.output}/", job.format, exclude=job.exclude, edited=False).inputs.sources
     if not sources:
         raise wb.WBLUTError(f"No photos found in {job.folder}.")
     shoot = Shoot(job)
     for source in sources:
         shoot.add(wb.edit_key(source.name), source.path)
     shoot.look_at_all()
-    return Desk(shoot, job.folder.resolve().name, lambda _, format: save_into_output(shoot, format), str(job.output))
+    return Desk(shoot, job.folder.resolve().name, save_into_output, str(job.output))
 
 
 def review(job: Job, port: int | None = None, browser: bool = True, tell: Callable[[str], object] = print) -> None:

@@ -1,4 +1,4 @@
-"""The Gradio server and its routes. A shoot is reached by its secret key, and a photo by its number, never by a path."""
+"""The Gradio server. A shoot is reached by its secret key, and a photo by its number, never by a path."""
 
 import json
 import mimetypes
@@ -15,6 +15,7 @@ from modeling_wblut.errors import cause_of
 from . import pictures
 from .desk import FORMAT_LABELS, Desk, setup
 from .frame import Frame
+from .saving import Order
 
 try:
     import gradio
@@ -103,11 +104,18 @@ def build_server(find: Callable[[str], Desk | None], **settings: Any) -> gradio.
         desk.shoot.change({_frame(desk, photo): _edit(entry) for photo, entry in edits.items()})
         return as_json(desk.state(since))
 
+    @server.put("/shoots/{key}/bursts")
+    def share_bursts(desk: Keyed, shared: bool, since: int = -1) -> Response:
+        desk.shoot.share_bursts(shared)
+        return as_json(desk.state(since))
+
     @server.post("/shoots/{key}/saving")
-    def start_saving(desk: Keyed, format: str = "", photo: int | None = None, since: int = -1) -> Response:
+    def start_saving(
+        desk: Keyed, format: str = "", photo: int | None = None, overwrite: bool = False, since: int = -1
+    ) -> Response:
         if format not in FORMAT_LABELS:
             raise wb.WBLUTError(f"{format} is not a format that can be written")
-        desk.start_saving(None if photo is None else _frame(desk, photo), format or None)
+        desk.start_saving(Order(None if photo is None else _frame(desk, photo), format or None, overwrite))
         return as_json(desk.state(since))
 
     @server.delete("/shoots/{key}/saving")
@@ -147,7 +155,7 @@ def launch(server: gradio.Server, **options: Any) -> str:
     """Serve on a thread of its own, and return the address."""
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     # Gradio checks that it is up by calling itself, which must not go through a proxy.
-    os.environ["no_proxy"] = ",".join(filter(None, [os.getenv("no_proxy", os.getenv("NO_PROXY")), "127.0.0.1"]))  # noqa: SIM112
+    os.environ["no_proxy"] = ",".join(filter(None, [os.getenv("no_proxy", os.getenv("NO_PROXY")), "127.0.0.1"]))
     closed = {"share": False, "ssr_mode": False, "mcp_server": False, "enable_monitoring": False, "run_history": False}
     return server.launch(prevent_thread_lock=True, **closed, **options)[1]
 

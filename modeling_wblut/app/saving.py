@@ -3,7 +3,8 @@
 import threading
 import zipfile
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import modeling_wblut as wb
@@ -17,61 +18,74 @@ from .names import unused_name
 from .shoot import Shoot
 
 
+class _Stopped(Exception):
+    pass
 
 
-class Saving:
+class Saving(wb.Listener):
     """One run, whose progress the page follows."""
 
-    def __init__(self, total: int, write: Callable[[], Results], download: Path | None = None) -> None:
-        self.total, self.done, self.running = total, 0, True
+    def __init__(self, write: Callable[[wb.Listener], Results], download: Path | None = None) -> None:
+        self.stage, self.done, self.total, self.running = "Starting", 0, 0, True
         self.outcome = ""
         self.remarks: list[str] = []
         self.download: Path | None = None  # set once it is whole
-        self._stopping = threading.Event()
+        self._is_stopping = False
         self._thread = threading.Thread(target=self._run, args=[write, download], name="wblut-saving")
         self._thread.start()
 
     def stop(self) -> None:
         """End after the files in progress."""
-        self._stopping.set()
+        self._is_stopping = True
 
     def wait(self) -> None:
         self._thread.join()
 
-    def _run(self, write: Callable[[], Results], download: Path | None) -> None:
-        written = skipped = 0
+    def on_stage(self, name: str, paths: Sequence[Path]) -> None:
+        self.stage, self.done, self.total = name, 0, len(paths)
+
+    def on_result(self, result: wb.Result) -> None:
+        self.done += 1
+        if self._is_stopping:
+            raise _Stopped
+
+    def _run(self, write: Callable[[wb.Listener], Results], download: Path | None) -> None:
+        counts = {"saved": 0, "already there": 0, "failed": 0}
         try:
-            with closing(write()) as results:
-                for result in results:
-                    self.done += 1
-                    skipped += result.skipped
-                    written += not (result.skipped or result.error)
-                    self.remarks += [f"{result.path.name}: {line}" for line in (result.error, *result.notes) if line]
-                    if self._stopping.is_set() and self.done < self.total:
-                        self.outcome = "Stopped. Every file written is complete."
-                        return
-            others = {"already up to date": skipped, "failed": self.done - written - skipped}
-            parts = [f"{counted(written, 'photo')} saved", *(f"{n:,} {what}" for what, n in others.items() if n)]
-            self.outcome, self.download = ", ".join(parts) + ".", download if written else None
+            for result in write(self):
+                counts["failed" if result.error else "already there" if result.skipped else "saved"] += 1
+                self.remarks += [f"{result.path.name}: {line}" for line in (result.error, *result.notes) if line]
+            saved = counts.pop("saved")
+            others = "".join(f", {count:,} {fate}" for fate, count in counts.items() if count)
+            self.outcome, self.download = f"{counted(saved, 'photo')} saved{others}.", download if saved else None
+        except _Stopped:
+            self.outcome = "Stopped." if download else "Stopped. Every file written is complete."
         except Exception as error:  # the page must hear of it, as this thread has no terminal
             self.outcome = f"That did not work: {cause_of(error)}"
         finally:
             self.running = False
 
 
-def save_into_output(shoot: Shoot, format: str | None) -> Saving:
+@dataclass(frozen=True)
+class Order:
+    """What to save: one photo or all, in a format or each in its own, and whether over other people's files."""
+
+    frame: Frame | None = None
+    format: str | None = None
+    overwrite: bool = False
+
+
+def save_into_output(shoot: Shoot, order: Order) -> Saving:
     """Run `wblut correct`, which reads the edits file."""
     job = shoot.job
-
-    def write() -> Results:
-        options = {"format": format, "bursts": job.bursts, "exclude": job.exclude, **vars(job.controls)}
-        return wb.correct_files([job.folder], f"{job.output}/", job.method, **options)
-
-    return Saving(len(shoot.frames), write)
+    options = {"format": order.format, "overwrite": order.overwrite, "bursts": job.bursts, "exclude": job.exclude}
+    write = partial(wb.correct_files, [job.folder], f"{job.output}/", job.method, **options, **vars(job.controls))
+    return Saving(lambda listener: write(listener=listener))
 
 
-def save_for_download(shoot: Shoot, frames: Sequence[Frame], format: str | None, turn: threading.Semaphore) -> Saving:
+def save_for_download(shoot: Shoot, order: Order, turn: threading.Semaphore) -> Saving:
     """One photo's file, or a zip of several. Their edits are taken now, whatever happens to them meanwhile."""
+    frames, format = [order.frame] if order.frame else list(shoot.frames.values()), order.format
     edits = {frame: shoot.edit_of(frame) for frame in frames}
     names: dict[Frame, str] = {}
     for frame in frames:
@@ -96,4 +110,10 @@ def save_for_download(shoot: Shoot, frames: Sequence[Frame], format: str | None,
                 archive.writestr(names[frame], file)
         return wb.Result(frame.path, target, notes=tuple(file.notes))
 
-    return Saving(len(frames), lambda: (write_one(frame) for frame in frames), target)
+    def write(listener: wb.Listener) -> Results:
+        listener.on_stage("Writing", [frame.path for frame in frames])
+        for result in map(write_one, frames):
+            listener.on_result(result)
+            yield result
+
+    return Saving(write, target)

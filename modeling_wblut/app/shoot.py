@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import modeling_wblut as wb
+from modeling_wblut.estimation import consensus, series_sample
 
 from .frame import SLIDERS, Frame, Question
 from .job import Job
@@ -103,7 +104,7 @@ class Shoot:
 
     def shares_burst(self, frame: Frame, edit: wb.Edit) -> bool:
         """Whether the photo has its burst's correction, which any edit but the sliders takes it out of."""
-        return frame in self._shared and not (edit.method or edit.like or edit.controls.keys() - set(SLIDERS))
+        return frame in self._shared and not (edit.method or edit.like) and self._question_of(edit) == self._question
 
     def finding(self, frame: Frame, edit: wb.Edit) -> wb.Finding:
         """What `wblut correct` finds for a photo with this edit. Nothing is saved."""
@@ -127,6 +128,12 @@ class Shoot:
             if changes:
                 self.undoable.append(self._save(changes))
                 self.redoable.clear()
+
+    def share_bursts(self, shared: bool) -> None:
+        """Turn the job's `bursts` on or off."""
+        with self._editing:
+            self.job = replace(self.job, bursts=shared)
+            self._find_bursts()
 
     def undo(self) -> list[Frame]:
         return self._travel(self.undoable, self.redoable)
@@ -182,13 +189,16 @@ class Shoot:
             self._standings[frame] = Standing(self._revision, self.edit_of(frame), finding, problem)
 
     def _find_bursts(self) -> None:
-        shots = {frame: frame.sketch.shot for frame in self.frames.values() if frame.sketch}
-        earlier, bursts = self.bursts, wb.group_bursts(shots)
-        self.bursts = {frame: burst for burst in bursts for frame in burst}
-        for burst in bursts if self.job.bursts else ():
-            self._shared |= dict.fromkeys(burst, wb.consensus([frame.seen.finding for frame in burst]))
+        bursts = wb.group_bursts({frame: frame.sketch.shot for frame in self.frames.values() if frame.sketch})
+        earlier, self.bursts = self.bursts, {frame: burst for burst in bursts for frame in burst}
+        self._shared = {
+            frame: finding
+            for burst in (bursts if self.job.bursts else ())
+            for finding in [consensus([one.seen.finding for one in series_sample(burst)])]
+            for frame in burst
+        }
         for frame in self.frames.values():
-            if self.bursts.get(frame) != earlier.get(frame):
+            if frame in earlier or frame in self.bursts:
                 self._settle(frame)
 
     def _question_of(self, edit: wb.Edit) -> Question:

@@ -5,6 +5,7 @@ import shutil
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import modeling_wblut as wb
@@ -13,12 +14,13 @@ from .desk import Desk
 from .frame import Frame
 from .job import Job
 from .names import unused_name
-from .saving import Saving, save_for_download
+from .saving import save_for_download
 from .shoot import Shoot
 
 MAX_PHOTOS, MAX_MEGABYTES, MAX_MEGAPIXELS, KEEP_MINUTES, MAX_VISITS = 20, 100, 65, 30, 500
 
 _turn = threading.Semaphore(2)  # whole photos being decoded or written at once, for all visitors
+_save = partial(save_for_download, turn=_turn)
 
 
 class Visit:
@@ -29,7 +31,7 @@ class Visit:
         self.uploads: dict[str, Frame] = {}  # by the page's ticket, so that one which is sent again counts once
         self._adding = threading.Lock()
         (folder / "uploads").mkdir(parents=True)
-        self.desk = Desk(Shoot(Job(folder / "uploads", folder)), "Examples. Drop your own photos anywhere.", self._save)
+        self.desk = Desk(Shoot(Job(folder / "uploads", folder)), "Examples. Drop your own photos anywhere.", _save)
         self._examples = [self.desk.shoot.add(path.name, path) for path in examples]
         for frame in self._examples:
             self.desk.shoot.look_at(frame)
@@ -61,10 +63,6 @@ class Visit:
     def close(self) -> None:
         self.desk.close()
         shutil.rmtree(self.folder, ignore_errors=True)
-
-    def _save(self, frame: Frame | None, format: str | None) -> Saving:
-        shoot = self.desk.shoot
-        return save_for_download(shoot, [frame] if frame else list(shoot.frames.values()), format, _turn)
 
 
 class Visits:

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
     parser.add_argument("--format", help="the format to offer for saving, such as jpeg (default: as the input)")
     options.add_exclude(parser)
-    controls = options.add_controls(parser, hidden="gray")
+    controls = options.add_controls(parser)
     controls.add_argument("--bursts", action="store_true", help="photos taken close in time share one correction")
     names = f"wblut (the default), {', '.join(METHODS)}"
     controls.add_argument("--method", choices=("wblut", *METHODS), default="wblut", metavar="NAME", help=names)
@@ -30,8 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from modeling_wblut.app import Job, review
 
-    if arguments.gray:
-        raise wb.UsageError("--gray is a spot in one photo: click it in the review")
     job = Job(
         arguments.folder,
         arguments.output,

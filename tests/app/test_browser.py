@@ -22,7 +22,8 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
 expect.set_options(timeout=15_000)
 
 PIXELS = """image => {
-    const canvas = Object.assign(document.createElement('canvas'), {width: image.naturalWidth, height: image.naturalHeight});
+    const canvas = document.createElement('canvas');
+    [canvas.width, canvas.height] = [image.naturalWidth, image.naturalHeight];
     canvas.getContext('2d').drawImage(image, 0, 0);
     return canvas.toDataURL().split(',')[1];
 }"""
@@ -148,6 +149,21 @@ def test_clicking_white_copying_and_saving(page, review):
     page.locator("#close-saving").click()
     show(page, "day 2/c.png")
     assert is_shown(page, review.output / "day 2/c.tif") and cast_left(shown(page)) > 40
+
+
+def test_working_from_the_grid(page, review):
+    page.keyboard.press("g")
+    tile = page.locator(".tile", has_text="b.jpg").locator("img")
+    expect(tile).to_have_js_property("naturalWidth", 48)
+    box = tile.bounding_box()
+    tile.click(modifiers=["Alt"], position={"x": box["width"] * 0.26, "y": box["height"] / 2 + 1})
+    assert saved_edits(page, review) == {"b.jpg": {"gray": [12, 16]}}
+    page.keyboard.down(" ")
+    assert "edit" not in tile.get_attribute("src")
+    page.keyboard.up(" ")
+    for key in "ControlOrMeta+a", "Enter":
+        page.keyboard.press(key)
+    assert [edit["accepted"] for edit in saved_edits(page, review).values()] == [True] * 5
 
 
 def test_correct_anyway(page, review):

@@ -15,6 +15,7 @@ from modeling_wblut.app.cache import Cache
 from modeling_wblut.app.chart import lut_chart
 from modeling_wblut.app.pictures import as_jpeg
 from modeling_wblut.app.reviewing import open_folder
+from modeling_wblut.app.saving import Order
 from modeling_wblut.app.words import verdict_on
 from modeling_wblut.cli import main
 from modeling_wblut.luts import shift_white
@@ -49,8 +50,8 @@ def shown(shoot, frame):
     return np.asarray(Image.open(io.BytesIO(as_jpeg(frame.large(), grade)))).astype(int)
 
 
-def save(desk):
-    desk.start_saving(None, None)
+def save(desk, **order):
+    desk.start_saving(Order(**order))
     desk.saving.wait()
     return desk.saving
 
@@ -76,7 +77,23 @@ def test_saving_again_redoes_only_what_differs_from_the_page(opening):
     save(desk)
     assert np.abs(shown(desk.shoot, frames["b.jpg"]) - wb.open_photo("fixed/b.jpg").preview(48)).mean() < 1.5
     desk.shoot.change({frames["a.jpg"]: wb.Edit({"tint": 9}), frames["b.jpg"]: wb.Edit(accepted=True)})
-    assert save(desk).outcome == "1 photo saved, 3 already up to date, 1 failed."
+    assert save(desk).outcome == "1 photo saved, 3 already there, 1 failed."
+
+
+def test_someone_elses_file_is_replaced_only_on_request(opening):
+    desk, frames = opening()
+    theirs = write_photo(Path("fixed/a.jpg"), (1, 1, 1)).read_bytes()
+    desk.shoot.change({frames["a.jpg"]: wb.Edit({"tint": 9})})
+    assert any(line.startswith("a.jpg: ") for line in save(desk).remarks) and Path("fixed/a.jpg").read_bytes() == theirs
+    assert save(desk, overwrite=True).outcome.startswith("4 photos") and Path("fixed/a.jpg").read_bytes() != theirs
+
+
+def test_bursts_can_be_evened_out_during_a_review(opening):
+    desk, _ = opening()
+    for shared in True, False:
+        desk.shoot.share_bursts(shared)
+        first, second = (photos_of(desk)[key] for key in ("a.jpg", "b.jpg"))
+        assert (first["numbers"] == second["numbers"]) == first["sharesBurst"] == bool(first["version"]) == shared
 
 
 def test_the_command_on_show_writes_the_same_file(opening, monkeypatch):

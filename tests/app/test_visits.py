@@ -82,7 +82,12 @@ def test_a_request_that_is_sent_again_counts_once(client):
 
 @pytest.mark.parametrize(
     ("limit", "cause"),
-    [("MAX_PHOTOS", "photos at a time"), ("MAX_MEGABYTES", "MB"), ("MAX_MEGAPIXELS", "megapixels"), (None, "truncated")],
+    [
+        ("MAX_PHOTOS", "photos at a time"),
+        ("MAX_MEGABYTES", "MB"),
+        ("MAX_MEGAPIXELS", "megapixels"),
+        (None, "truncated"),
+    ],
 )
 def test_a_refused_file_changes_nothing(client, monkeypatch, limit, cause):
     photo = write_photo(Path("photo.png"))

@@ -18,12 +18,13 @@ def test_the_assembled_space_runs_on_its_own_files_without_torch(tmp_path):
     script = """if True:
         import pathlib, sys
         import app, modeling_wblut
-        from modeling_wblut.app import desk, visits
+        from modeling_wblut.app import desk, saving, visits
         assert pathlib.Path(modeling_wblut.__file__).is_relative_to(pathlib.Path.cwd())
         assert pathlib.Path(desk.__file__).with_name("page").joinpath("index.html").exists()
-        saving = visits.Visit(pathlib.Path("visit"), app.EXAMPLES[:1]).desk.save(None, None)
-        saving.wait()
-        sys.stdout.buffer.write(saving.download.read_bytes())
+        visit = visits.Visit(pathlib.Path("visit"), app.EXAMPLES[:1]).desk
+        visit.start_saving(saving.Order())
+        visit.saving.wait()
+        sys.stdout.buffer.write(visit.saving.download.read_bytes())
         assert not {"torch", "transformers", "av"} & sys.modules.keys()
     """
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path / "space", capture_output=True)

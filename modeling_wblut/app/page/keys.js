@@ -7,23 +7,25 @@ const MIREDS_A_PRESS = 10;
 
 export function keys(shoot) {
   const press = (selector) => () => $(selector).closest("[hidden]") || $(selector).click();
+  const pressForAll = (selector) => () => press(shoot.selected.size ? `${selector}-selected` : selector)();
   const row = () => (shoot.view === "grid" ? columnCount() : 1);
   const warm = (mireds) => () => {
     const [low, high] = shoot.setup.ranges.temperature;
     if (!shoot.current || shoot.current.isGray) return;
     shoot.adjust({ temperature: Math.max(low, Math.min(high, shoot.settingsOf(shoot.current).temperature + mireds)) });
   };
-  const peek = (isHeld) => document.body.classList.toggle("peeking", isHeld);
+  const peek = (isPeeking) => isPeeking === shoot.isPeeking || shoot.set({ isPeeking });
   const table = [
     ["← →", "Previous and next", { arrowleft: () => shoot.step(-1), arrowright: () => shoot.step(1), arrowup: () => shoot.step(-row()), arrowdown: () => shoot.step(row()) }],
-    ["Enter", "Accept, and go on", { enter: press("#accept") }],
-    ["Space", "Hold to see the original", { " ": () => peek(true) }],
+    ["Enter", "Accept, and go on", { enter: pressForAll("#accept") }],
+    ["Space", "Hold to see the originals", { " ": () => peek(true) }],
     [", .", "Cooler and warmer", { ",": warm(-MIREDS_A_PRESS), ".": warm(MIREDS_A_PRESS) }],
-    ["O", "Keep the original", { o: press("#keep") }],
+    ["O", "Keep the original", { o: pressForAll("#keep") }],
     ["F", "Correct anyway", { f: press("#force") }],
-    ["R", "Reset", { r: press("#reset") }],
+    ["R", "Reset", { r: pressForAll("#reset") }],
     ["M", "Compare the methods", { m: press("#method") }],
     ["G", "Grid", { g: () => shoot.set({ view: shoot.view === "grid" ? shoot.largeView : "grid" }) }],
+    ["Alt+click", "Pick white in a small picture", {}],
     ["X, Ctrl+A", "Select this one, or all", { x: () => shoot.current && shoot.toggle(shoot.current), "ctrl+a": () => shoot.select(shoot.listed), escape: () => shoot.select([]) }],
     ["C, B", "Copy to the selection, or the burst", { c: press("#copy-selected"), b: press("#copy-burst") }],
     ["Z, Shift+Z", "Undo and redo", { z: travel, "ctrl+z": travel, "ctrl+y": () => shoot.travel("redo") }],

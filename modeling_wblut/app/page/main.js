@@ -42,6 +42,7 @@ function startAgain() {
 function frame() {
   const { title, waiting, total, canUndo, canRedo } = shoot.status;
   document.body.classList.remove("starting");
+  document.body.classList.toggle("peeking", shoot.isPeeking);
   document.body.dataset.view = shoot.view;
   if (shoot.view !== "grid") memory.view = shoot.largeView = shoot.view;
   update(document, { title: `${title} – wblut` });

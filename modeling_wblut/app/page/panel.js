@@ -22,6 +22,7 @@ export function panel(shoot) {
     number.onkeydown = (event) => event.key === "Enter" && number.blur();
   }
   for (const name of ["local", "levels"]) $(`#${name}`).onchange = (event) => shoot.adjust({ [name]: event.target.checked });
+  $("#bursts").onchange = ({ target: { checked } }) => shoot.inTurn(() => shoot.request("PUT", "bursts", { shared: checked }));
 
   const clicks = {
     force: () => shoot.adjust({ force: !shoot.settingsOf(shoot.current).force }),
@@ -38,6 +39,7 @@ export function panel(shoot) {
     "accept-selected": () => (shoot.accept(shoot.selection), shoot.select([])),
     "keep-selected": () => shoot.keepOriginals(shoot.selection),
     "reset-selected": () => shoot.reset(shoot.selection),
+    "select-all": () => shoot.select(shoot.listed),
     "select-none": () => shoot.select([]),
   };
   for (const [id, act] of Object.entries(clicks)) $(`#${id}`).onclick = act;
@@ -57,7 +59,7 @@ export function panel(shoot) {
     $("#force").hidden = !photo.canForce && !edit.force;
     update($("#force"), { ariaPressed: String(Boolean(settings.force)) });
     $("#controls").disabled = Boolean(photo.error) || photo.isGray;
-    update($("#spot span"), { textContent: spotHint(edit) });
+    update($("#spot span"), { textContent: spotHint(edit, shoot.view) });
     $("#unspot").hidden = !edit.gray && !edit.like;
     for (const [name, scale] of Object.entries(SCALES)) {
       for (const input of $(`#${name}`).querySelectorAll("input")) {
@@ -71,7 +73,9 @@ export function panel(shoot) {
     update($("#keep"), { ariaPressed: String(isOriginal(settings)) });
     $("#reset").disabled = !isEdited(edit) && !edit.accepted;
     const others = shoot.burst.length;
-    update($("#copy-burst"), { hidden: !others, textContent: `Copy to its burst (${others} more)` });
+    $("#burst").hidden = !others;
+    update($("#bursts"), { checked: shoot.status.bursts });
+    update($("#copy-burst"), { textContent: `Copy to its burst (${others} more)` });
     update($("#accept"), { textContent: edit.accepted ? "✓ Accepted" : "Accept" });
     $("#previous").disabled = photo === listed[0];
     $("#next").disabled = photo === listed.at(-1);
@@ -83,9 +87,11 @@ export function panel(shoot) {
   return render;
 }
 
-function spotHint(edit) {
+function spotHint(edit, view) {
   if (edit.like) return `Corrected like ${edit.like}`;
-  return edit.gray ? "The marked spot is made neutral. Click to move it." : "Not right? Click something white or gray in the photo.";
+  if (edit.gray) return "The marked spot is made neutral. Click to move it.";
+  if (view === "grid" && matchMedia("(hover: hover)").matches) return "Click something white above, or Alt+click it in the grid. Hold Space for the originals.";
+  return "Not right? Click something white or gray in the photo.";
 }
 
 /** The current photo by each method, with its other settings. */

@@ -7,6 +7,7 @@ export function saving(shoot) {
   const dialog = $("#saving");
   const verb = shoot.setup.uploads ? "Download" : "Save";
   let stage = "choosing"; // then "starting", "running" and "over"
+  let format; // once one has been chosen
 
   const readable = () => [...shoot.photos.values()].filter((photo) => !photo.error);
 
@@ -14,16 +15,18 @@ export function saving(shoot) {
   $("#save").onclick = () => {
     stage = "choosing";
     $("#scope").value = "all";
-    if (shoot.status.format) $("#format").value = shoot.status.format;
+    $("#overwrite").checked = false;
+    $("#format").value = format ?? shoot.status.format ?? "";
     dialog.showModal();
     render();
     $("#start-saving").focus();
   };
   $("#scope").onchange = render;
+  $("#format").onchange = (event) => (format = event.target.value);
   $("#start-saving").onclick = () => {
     stage = "starting";
     render();
-    const query = { format: $("#format").value, ...($("#scope").value === "one" && { photo: shoot.currentId }) };
+    const query = { format: $("#format").value, overwrite: $("#overwrite").checked, ...($("#scope").value === "one" && { photo: shoot.currentId }) };
     shoot.inTurn(async () => {
       try {
         await shoot.request("POST", "saving", query);
@@ -53,9 +56,10 @@ export function saving(shoot) {
     update($("h2", dialog), { textContent: `${verb} ${counted($("#scope").value === "one" ? 1 : count)}` });
     update($("#destination"), { textContent: `At full size, with their metadata${output ? `, into ${output}. The originals stay as they are` : ""}.` });
     $("#scope-row").hidden = !shoot.setup.uploads || count < 2 || !shoot.current;
-    $("#scope").disabled = $("#format").disabled = $("#start-saving").hidden = !isChoosing;
+    $("#overwrite-row").hidden = !output;
+    $("#scope").disabled = $("#overwrite").disabled = $("#format").disabled = $("#start-saving").hidden = !isChoosing;
     update($("progress", dialog), { hidden: isChoosing || stage === "over", max: progress.total || 1, value: progress.done });
-    update($("#outcome"), { textContent: stage === "running" ? `${progress.done} of ${progress.total}` : progress.outcome });
+    update($("#outcome"), { textContent: stage === "running" ? `${progress.stage}: ${progress.done} of ${progress.total}` : progress.outcome });
     $("#remarks").replaceChildren(...progress.remarks.map((line) => element("li", {}, line)));
     update($("#start-saving"), { textContent: verb });
     update($("#close-saving"), { textContent: { choosing: "Cancel", over: "Close" }[stage] ?? "Stop", disabled: stage === "starting" });

@@ -19,6 +19,8 @@ export class Shoot extends EventTarget {
   filter = "all";
   order = "doubt";
   view = "split";
+  largeView = "split"; // the one to go back to from the grid
+  isPeeking = false; // at the originals
   upload = null; // {done, total} while files are on their way
 
   #unsaved = new Map(); // by id: what is on show, until the server has it
@@ -127,6 +129,7 @@ export class Shoot extends EventTarget {
 
   /** `across` and `down` run from 0 to 1. */
   pointAt(across, down) {
+    if (!this.current.size || this.current.isGray) return;
     const gray = [across, down].map((share, axis) => Math.max(0, Math.ceil(share * this.current.size[axis]) - 1));
     this.change([this.current], (edit) => edits.withSpot(edit, gray, this.status.defaults));
   }
@@ -140,10 +143,12 @@ export class Shoot extends EventTarget {
   }
 
   copyTo(photos) {
-    const edit = edits.copied(this.editOf(this.current), this.current.key, this.status.defaults);
-    const others = photos.filter((photo) => photo !== this.current);
-    this.change(others, () => edit);
-    if (others.length) this.say(`Copied to ${counted(others.length)}.`);
+    const [source, edit] = [this.current, this.editOf(this.current)];
+    const others = photos.filter((photo) => photo !== source && !photo.error);
+    // A burst that shares its correction differs only in the sliders.
+    const isAlike = (photo) => source.sharesBurst && photo.burst === source.burst;
+    this.change(others, (_, photo) => (isAlike(photo) ? edits.look(edit) : edits.copied(edit, source.key, this.status.defaults)));
+    if (others.length) this.say(`Copied to ${counted(others.length)}${edit.local ? ", without mixed light, which fits one photo only" : ""}.`);
   }
 
   accept(photos, accepted = true) {
@@ -162,7 +167,7 @@ export class Shoot extends EventTarget {
 
   /** One step of the history. It is on show at once, and taken back if the server refuses it. */
   change(photos, edited) {
-    const step = new Map(photos.filter((photo) => photo && !photo.error).map((photo) => [photo.id, edited(this.editOf(photo))]));
+    const step = new Map(photos.filter((photo) => photo && !photo.error).map((photo) => [photo.id, edited(this.editOf(photo), photo)]));
     if (!step.size) return;
     step.forEach((edit, id) => this.#unsaved.set(id, edit));
     this.#announce();

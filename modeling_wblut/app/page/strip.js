@@ -15,15 +15,18 @@ export function strip(shoot) {
       if (event.shiftKey) shoot.selectUpTo(photo);
       else if (event.ctrlKey || event.metaKey || event.target.type === "checkbox") shoot.toggle(photo);
       else shoot.show(photo);
+      const place = event.altKey && placeInContained($("img", tile), event);
+      if (place && photo === shoot.current) shoot.pointAt(...place);
     };
-    tile.ondblclick = (event) => event.target.type === "checkbox" || shoot.set({ view: shoot.largeView });
+    tile.ondblclick = (event) => event.altKey || event.target.type === "checkbox" || shoot.set({ view: shoot.largeView });
     tiles.set(id, tile);
     return tile;
   }
 
   function tileOf(photo) {
     const tile = tiles.get(photo.id) ?? newTile(photo.id);
-    const facts = [photo, shoot.editOf(photo), shoot.selected.has(photo.id), photo === shoot.current];
+    const isPeeking = shoot.isPeeking && shoot.view === "grid";
+    const facts = [photo, shoot.editOf(photo), shoot.selected.has(photo.id), photo === shoot.current, isPeeking];
     if (tile.facts?.every((fact, index) => fact === facts[index])) return tile;
     const [, edit, isSelected, isCurrent] = (tile.facts = facts);
     update(tile, { title: `${photo.name}\n${photo.headline}`, ariaSelected: String(isSelected), ariaCurrent: String(isCurrent) });
@@ -33,7 +36,7 @@ export function strip(shoot) {
     tile.classList.toggle("edited", isEdited(edit));
     tile.classList.toggle("accepted", Boolean(edit.accepted));
     if (photo.ready && !photo.problem) {
-      const address = shoot.connection.address(`photos/${photo.id}/small`, shoot.query(photo, photo.edit));
+      const address = shoot.connection.address(`photos/${photo.id}/small`, shoot.query(photo, isPeeking ? null : photo.edit));
       if ($("img", tile).getAttribute("src") !== address) $("img", tile).src = address;
     }
     return tile;
@@ -68,6 +71,14 @@ export function strip(shoot) {
     if (sight !== revealed) tiles.get(shoot.currentId)?.scrollIntoView({ block: "nearest", inline: "nearest", container: "nearest" });
     revealed = sight;
   };
+}
+
+/** Where a click is in a picture that is fitted into its box, from 0 to 1 each way. Null if it is beside it. */
+function placeInContained(image, { clientX, clientY }) {
+  const { left, top, width, height } = image.getBoundingClientRect();
+  const scale = Math.min(width / image.naturalWidth, height / image.naturalHeight);
+  const place = [(clientX - left - width / 2) / image.naturalWidth, (clientY - top - height / 2) / image.naturalHeight];
+  return place.every((offset) => Math.abs(offset) <= scale / 2) ? place.map((offset) => offset / scale + 0.5) : null;
 }
 
 export const columnCount = () => getComputedStyle($("#strip")).gridTemplateColumns.split(" ").length;

@@ -75,7 +75,7 @@ export function viewer(shoot) {
 
   for (const figure of pair.querySelectorAll("figure")) {
     figure.onclick = (event) => {
-      if (shown.id === shoot.currentId && shoot.current.size && !shoot.current.isGray) shoot.pointAt(...placeIn(figure, event));
+      if (shown.id === shoot.currentId) shoot.pointAt(...placeIn(figure, event));
     };
   }
   const divider = $("#divider");
