@@ -27,8 +27,7 @@ def open_folder(job: Job) -> Desk:
     if not sources:
         raise wb.WBLUTError(f"No photos found in {job.folder}.")
     shoot = Shoot(job)
-    for source in sources:
-        shoot.add(wb.edit_key(source.name), source.path)
+    shoot.add({source.path: source.name for source in sources})
     shoot.look_at_all()
     return Desk(shoot, job.folder.resolve().name, save_into_output, str(job.output))
 

@@ -92,10 +92,10 @@ def build_server(find: Callable[[str], Desk | None], **settings: Any) -> gradio.
         return as_json(setup() | settings)
 
     @server.get("/shoots/{key}/state")
-    def state(desk: Keyed, since: int = -1, photo: int | None = None) -> Response:
-        if photo is None:
+    def state(desk: Keyed, since: int = -1, photo: int | None = None, reload: bool = False) -> Response:
+        if reload:
             desk.shoot.reload()
-        else:
+        if photo is not None:
             desk.shoot.look_at(_frame(desk, photo))
         return as_json(desk.state(since))
 
@@ -156,8 +156,8 @@ def launch(server: gradio.Server, **options: Any) -> str:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     # Gradio checks that it is up by calling itself, which must not go through a proxy.
     os.environ["no_proxy"] = ",".join(filter(None, [os.getenv("no_proxy", os.getenv("NO_PROXY")), "127.0.0.1"]))
-    closed = {"share": False, "ssr_mode": False, "mcp_server": False, "enable_monitoring": False, "run_history": False}
-    return server.launch(prevent_thread_lock=True, **closed, **options)[1]
+    options |= dict.fromkeys(["share", "ssr_mode", "mcp_server", "enable_monitoring", "run_history"], False)
+    return server.launch(prevent_thread_lock=True, **options)[1]
 
 
 def shut_down(server: gradio.Server) -> None:

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import modeling_wblut as wb
+from modeling_wblut.errors import cause_of
 from modeling_wblut.estimation import consensus, series_sample
 
 from .frame import SLIDERS, Frame, Question
@@ -48,12 +49,14 @@ class Shoot:
         self._editing, self._publishing = threading.RLock(), threading.Lock()
         self._lookers = ThreadPoolExecutor(_LOOKERS, "wblut-review")
 
-    def add(self, key: str, path: Path) -> Frame:
+    def add(self, names: Mapping[Path, str | Path]) -> list[Frame]:
+        """Take in photos, given each one's name below the folder."""
         with self._editing:
-            frame = Frame(next(self._ids), key, path)
-            self._publish(frame)
-            self.frames = self.frames | {frame.id: frame}  # a new dict, as other threads read the old
-        return frame
+            frames = [Frame(next(self._ids), wb.edit_key(name), path) for path, name in names.items()]
+            for frame in frames:
+                self._publish(frame)
+            self.frames = self.frames | {frame.id: frame for frame in frames}  # a new dict: other threads read the old
+        return frames
 
     def remove(self, frames: Iterable[Frame]) -> None:
         with self._editing:
@@ -180,8 +183,8 @@ class Shoot:
     def _settle(self, frame: Frame) -> None:
         try:
             self._publish(frame, self.finding(frame, self.edit_of(frame)) if frame.sketch else None, frame.error)
-        except wb.WBLUTError as error:  # as from an edit by hand
-            self._publish(frame, problem=str(error))
+        except Exception as error:  # as from an edit by hand. Unpublished, the photo would wait for ever.
+            self._publish(frame, problem=cause_of(error))
 
     def _publish(self, frame: Frame, finding: wb.Finding | None = None, problem: str | None = None) -> None:
         with self._publishing:

@@ -32,7 +32,7 @@ class Visit:
         self._adding = threading.Lock()
         (folder / "uploads").mkdir(parents=True)
         self.desk = Desk(Shoot(Job(folder / "uploads", folder)), "Examples. Drop your own photos anywhere.", _save)
-        self._examples = [self.desk.shoot.add(path.name, path) for path in examples]
+        self._examples = self.desk.shoot.add({path: path.name for path in examples})
         for frame in self._examples:
             self.desk.shoot.look_at(frame)
 
@@ -55,7 +55,7 @@ class Visit:
                 raise
             shoot.remove(self._examples)
             self._examples, self.desk.title = [], "Your photos"
-            frame = self.uploads[ticket] = shoot.add(path.name, path)
+            frame = self.uploads[ticket] = shoot.add({path: path.name})[0]
             frame.hold(photo)
             shoot.look_at(frame)
             return frame

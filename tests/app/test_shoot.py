@@ -1,7 +1,9 @@
 """The app's state and logic, with no server."""
 
 import io
+import os
 import shlex
+import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -10,11 +12,10 @@ import pytest
 from PIL import Image
 
 import modeling_wblut as wb
-from modeling_wblut.app import Job
+from modeling_wblut.app import Job, reviewing
 from modeling_wblut.app.cache import Cache
 from modeling_wblut.app.chart import lut_chart
 from modeling_wblut.app.pictures import as_jpeg
-from modeling_wblut.app.reviewing import open_folder
 from modeling_wblut.app.saving import Order
 from modeling_wblut.app.words import verdict_on
 from modeling_wblut.cli import main
@@ -33,7 +34,9 @@ def opening(tmp_path, monkeypatch):
     with ExitStack() as stack:
 
         def open_desk(**settings):
-            desk = stack.enter_context(closing(open_folder(Job(Path("card"), Path("fixed"), "grw", **settings))))
+            desk = stack.enter_context(
+                closing(reviewing.open_folder(Job(Path("card"), Path("fixed"), "grw", **settings)))
+            )
             for frame in desk.shoot.frames.values():
                 desk.shoot.look_at(frame)
             return desk, {frame.key: frame for frame in desk.shoot.frames.values()}
@@ -157,6 +160,20 @@ def test_a_malformed_file_is_named_and_never_overwritten(opening, capsys):
 )
 def test_a_review_that_makes_no_sense_is_refused(opening, capsys, arguments, cause):
     assert main(["review", *arguments.split()]) == 2 and cause in capsys.readouterr().err
+
+
+def test_the_key_is_on_no_command_line(tmp_path, monkeypatch):
+    def browser(address):
+        (page,) = tmp_path.rglob("*.html")
+        assert address == page.as_uri() and "#secret" in page.read_text()
+        assert os.name == "nt" or not page.parent.stat().st_mode & 0o077
+        visited.set()
+        return True
+
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    monkeypatch.setattr("webbrowser.open", browser)
+    reviewing._open_privately("http://127.0.0.1:7860/#secret", visited := threading.Event())
+    assert visited.is_set() and not list(tmp_path.iterdir())
 
 
 def test_doubts_bursts_and_broken_files(opening):

@@ -24,10 +24,10 @@ $("#redo").onclick = () => shoot.travel("redo");
 $("#banner button").onclick = startAgain;
 addEventListener("dragover", (event) => event.preventDefault()); // or a dropped photo would replace the page
 addEventListener("drop", (event) => event.preventDefault());
-addEventListener("focus", () => shoot.refresh()); // the edits file may have been changed by hand
+addEventListener("focus", () => shoot.refresh({ reload: true })); // the edits file may have been changed by hand
 addEventListener("hashchange", () => location.reload());
 addEventListener("beforeunload", (event) => shoot.isSaved || shoot.connection.status === "gone" || event.preventDefault());
-shoot.refresh();
+shoot.refresh({ reload: true });
 
 async function findKey() {
   if (!setup.uploads) return encodeURIComponent(location.hash.slice(1)) || "none";

@@ -17,7 +17,7 @@ export function panel(shoot) {
     };
     for (const input of [number, range]) Object.assign(input, { min, max, onchange: () => settle(input) });
     range.oninput = () => shoot.preview({ [name]: range.valueAsNumber / scale });
-    range.onpointerup = () => settle(range); // a slider that is let go where it began sends no "change"
+    range.onpointerup = range.onpointercancel = () => settle(range); // a slider that is let go where it began sends no "change"
     range.ondblclick = () => shoot.adjust({ [name]: shoot.status.defaults[name] });
     number.onkeydown = (event) => event.key === "Enter" && number.blur();
   }

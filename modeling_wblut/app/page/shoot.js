@@ -26,6 +26,7 @@ export class Shoot extends EventTarget {
   #unsaved = new Map(); // by id: what is on show, until the server has it
   #queue = Promise.resolve();
   #poll;
+  #isPreviewing = false;
 
   constructor(key, setup) {
     super();
@@ -80,13 +81,14 @@ export class Shoot extends EventTarget {
   // Looking
 
   set(properties) {
+    if ("currentId" in properties && this.#isPreviewing) this.adjust({}); // a slider that is still held
     Object.assign(this, properties);
     this.#announce();
   }
 
   show(photo) {
     this.set({ currentId: photo.id });
-    if (!photo.ready) this.refresh(photo.id);
+    if (!photo.ready) this.refresh({ photo: photo.id });
   }
 
   step(count) {
@@ -119,6 +121,7 @@ export class Shoot extends EventTarget {
 
   /** Show settings without saving them, as while a slider is held. */
   preview(settings) {
+    this.#isPreviewing = true;
     this.#unsaved.set(this.currentId, edits.changed(this.editOf(this.current), settings, this.status.defaults));
     this.#announce();
   }
@@ -168,6 +171,7 @@ export class Shoot extends EventTarget {
   /** One step of the history. It is on show at once, and taken back if the server refuses it. */
   change(photos, edited) {
     const step = new Map(photos.filter((photo) => photo && !photo.error).map((photo) => [photo.id, edited(this.editOf(photo), photo)]));
+    this.#isPreviewing = false;
     if (!step.size) return;
     step.forEach((edit, id) => this.#unsaved.set(id, edit));
     this.#announce();
@@ -218,8 +222,8 @@ export class Shoot extends EventTarget {
     return (this.#queue = this.#queue.then(work).catch((error) => this.#explain(error)));
   }
 
-  refresh(photoId) {
-    return this.request("GET", "state", photoId === undefined ? {} : { photo: photoId }).catch((error) => this.#explain(error));
+  refresh(query) {
+    return this.request("GET", "state", query).catch((error) => this.#explain(error));
   }
 
   /** Every answer carries the state, with the photos that changed since this page last heard. */
@@ -232,7 +236,7 @@ export class Shoot extends EventTarget {
   #take({ status, photos }) {
     this.status = status;
     for (const photo of photos) {
-      if (photo.removed) this.photos.delete(photo.id), this.selected.delete(photo.id);
+      if (photo.removed) [this.photos, this.selected, this.#unsaved].forEach((byId) => byId.delete(photo.id));
       else this.photos.set(photo.id, photo);
     }
     const first = this.listed.find((photo) => this.#passes(photo, "open")) ?? this.listed[0];
