@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import modeling_wblut as wb
 from modeling_wblut.batch.text import printable
 from modeling_wblut.controls import CONTROL_RANGES
 from modeling_wblut.estimation import abilities_of

@@ -78,8 +78,9 @@ class Order:
 def save_into_output(shoot: Shoot, order: Order) -> Saving:
     """Run `wblut correct`, which reads the edits file."""
     job = shoot.job
-    options = {"format": order.format, "overwrite": order.overwrite, "bursts": job.bursts, "exclude": job.exclude}
-    write = partial(wb.correct_files, [job.folder], f"{job.output}/", job.method, **options, **vars(job.controls))
+    options = vars(job.controls) | {"bursts": job.bursts, "exclude": job.exclude}
+    options |= {"format": order.format, "overwrite": order.overwrite}
+    write = partial(wb.correct_files, [job.folder], f"{job.output}/", job.method, **options)
     return Saving(lambda listener: write(listener=listener))
 
 

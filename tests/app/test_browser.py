@@ -243,9 +243,10 @@ def test_the_download_is_what_is_shown_through_a_slow_upload_and_a_cut(opening, 
 def test_on_a_phone_the_page_scrolls_and_the_picture_stays_in_view(opening, space):
     page = opening(space, 390, 700, is_mobile=True, has_touch=True)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    swipe = {"x": 250, "y": 300, "yDistance": -250, "speed": 3000, "gestureSourceType": "touch"}
-    page.context.new_cdp_session(page).send("Input.synthesizeScrollGesture", swipe)
-    assert page.evaluate("scrollY") > 100
+    screen = page.context.new_cdp_session(page)
+    for kind, y in ("touchStart", 280), ("touchMove", 200), ("touchMove", 100), ("touchMove", 20), ("touchEnd", None):
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 250, "y": y}] if y else []})
+    expect(page.locator("header")).not_to_be_in_viewport()
     page.locator("#after").tap(position={"x": 200, "y": 200})
     expect(page.locator(".spot")).to_be_in_viewport()
     page.locator("#keep").tap()
