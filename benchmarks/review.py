@@ -39,7 +39,7 @@ def time_acts(page: Any, label: str, script: str, values: range) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photo", type=Path)
-    parser.add_argument("--count", type=int, default=800, help="hard links to it in the shoot, from 100 up")
+    parser.add_argument("--count", type=int, default=800, help="hard links to it in the shoot, from 200 up")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch, browsing() as browser:
         (folder := Path(scratch, "shoot")).mkdir()
@@ -51,7 +51,7 @@ def main() -> None:
             page = open_page(browser, served.address)
             print(f"{'command to first screen':36}{time.perf_counter() - start:.1f} s")
             page.locator("#order").select_option("name")
-            for state, far in ("estimating", arguments.count - 40), ("idle", arguments.count // 2 - 20):
+            for state, far in ("estimating", arguments.count - 80), ("idle", arguments.count // 4):
                 if state == "idle":
                     page.locator("#activity progress").wait_for(state="hidden", timeout=0)
                     print(f"{'command to last estimate':36}{time.perf_counter() - start:.0f} s")
