@@ -10,6 +10,7 @@ from .estimation import Finding, Item, Method, check_controls, consensus, examin
 from .images import Image, Images, check_range, from_pixels, is_tensor, to_pixels
 from .lookup import apply_lut
 from .luts import Grade
+from .spaces import SRGB, ColorSpace, space_of
 from .thumbnail import ImageInMemory
 
 try:
@@ -38,14 +39,20 @@ def correct_images(
         shared = examine_images(items, method, settings)
 
     def correct(batch: list[Any]) -> list[Any]:
+        each, spaces = _mapper(batch), [space_of(item) for item in batch]
         if shared is not None:
-            return apply_lut(batch, shared.lut)
-        each = _mapper(batch)
+            if all(space is SRGB for space in spaces):
+                return apply_lut(batch, shared.lut)
+            moved = {space: space.move_lut(shared.lut) for space in set(spaces)}
+            return list(each(lambda job: apply_lut(job[0], moved[job[1]]), zip(batch, spaces, strict=True)))
         # A PIL image's conversion costs more than its lookup, so one serves both the estimate and the result.
         pixels = list(each(lambda item: item if is_tensor(item) else to_pixels(item), batch))
-        grades = (finding.grade for finding in _examine_each(_frames(pixels), method, settings))
+        pictures = [
+            ImageInMemory(frame, space) for item, space in zip(pixels, spaces, strict=True) for frame in _frames([item])
+        ]
+        grades = (finding.grade for finding in _examine_each(pictures, method, settings))
         groups = [[next(grades) for _ in _frames([item])] for item in pixels]
-        return list(each(lambda job: _apply(*job), zip(batch, pixels, groups, strict=True)))
+        return list(each(lambda job: _apply(*job), zip(batch, pixels, spaces, groups, strict=True)))
 
     corrected: Any = [image for batch in _batches(items) for image in correct(batch)]
     return corrected if isinstance(images, list | tuple) else corrected[0]
@@ -58,7 +65,7 @@ def examine_images(images: Sequence[Image], method: Method, controls: Controls) 
     check_controls(method, controls, shared=len(frames) > 1)
     for frame in frames:
         check_range(frame)
-    return consensus(_examine_each(frames, method, controls))
+    return consensus(_examine_each([ImageInMemory(frame, space_of(frame)) for frame in frames], method, controls))
 
 
 def _mapper(images: list[Any]) -> Callable[..., Any]:
@@ -66,10 +73,11 @@ def _mapper(images: list[Any]) -> Callable[..., Any]:
     return map if any(map(is_tensor, images)) else map_ordered
 
 
-def _apply(image: Any, pixels: Any, grades: list[Grade]) -> Any:
+def _apply(image: Any, pixels: Any, space: ColorSpace, grades: list[Grade]) -> Any:
     """One item of `correct_images`, from its pixels and the grade of each of its frames."""
     if not is_tensor(image):
-        return from_pixels(grades[0].apply(pixels, in_place=pixels is not image), image)
+        grade = grades[0] if space is SRGB else grades[0].moved(space.move_lut, space.to_srgb)
+        return from_pixels(grade.apply(pixels, in_place=pixels is not image), image)
     if not _is_stack(image):
         return grades[0].apply(image)
     if any(grade.is_local for grade in grades):
@@ -79,11 +87,11 @@ def _apply(image: Any, pixels: Any, grades: list[Grade]) -> Any:
     return apply_lut(image, np.stack([grade.lut for grade in grades]))
 
 
-def _examine_each(frames: list[Any], method: Method, controls: Controls) -> list[Finding]:
+def _examine_each(pictures: list[ImageInMemory], method: Method, controls: Controls) -> list[Finding]:
     findings = []
-    for pictures in _batches([ImageInMemory(frame) for frame in frames]):
-        thumbnails = list(_mapper(frames)(lambda picture: thumbnail_for(method, picture), pictures))
-        findings += examine(method, pictures, thumbnails, controls)
+    for batch in _batches(pictures):
+        each = _mapper([picture.image for picture in batch])
+        findings += examine(method, batch, list(each(lambda picture: thumbnail_for(method, picture), batch)), controls)
     return findings
 
 

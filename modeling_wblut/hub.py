@@ -18,10 +18,12 @@ from .image_processing_wblut import WBLUTImageProcessor
 from .pipeline_wblut import TASK
 
 _HERE = Path(__file__).parent
+# For a task that transformers has or had, the Hub shows `pipeline(TAG, ...)`, and "image-to-image" is gone from it. With
+# no tag the Hub guesses one. For "other" it shows only `AutoModel` (huggingface.js, model-libraries-snippets.ts).
 _CARD_OF_OTHER_WEIGHTS = """\
 ---
 library_name: transformers
-pipeline_tag: image-to-image
+pipeline_tag: other
 tags: [wblut, white-balance, 3d-lut]
 ---
 
@@ -37,12 +39,12 @@ Training data, terms and results of these weights are for their author to add.
 """
 
 
-def write_repository(model: Any, folder: str | os.PathLike[str]) -> None:
+def write_repository(model: Any, folder: str | os.PathLike[str], **saving: Any) -> None:
     """Write a folder that `AutoModel` and `pipeline` load with `trust_remote_code=True`, without this package."""
     Path(folder).mkdir(parents=True, exist_ok=True)  # on a file, `save_pretrained` would only log an error
     published = copy.deepcopy(model)
     published.config.auto_map = {}  # which asks `save_companions` for the code
-    published.save_pretrained(folder)
+    published.save_pretrained(folder, **saving)
     Path(folder, "README.md").write_text(card_of(model), encoding="utf-8")
 
 
@@ -76,18 +78,23 @@ def push_repository(
     model: Any,
     repo_id: str,
     *,
-    commit_message: str = "Upload model",
+    commit_message: str | None = None,
     commit_description: str | None = None,
     private: bool | None = None,
     token: bool | str | None = None,
     revision: str | None = None,
     create_pr: bool = False,
-    tags: Sequence[str] = (),
+    max_shard_size: int | str | None = "50GB",
+    tags: Sequence[str] | str | None = None,
 ) -> CommitInfo:
-    """Upload what `write_repository` writes, in one commit. A card that the repository already has is kept."""
+    """Upload what `write_repository` writes, in one commit. A card that the repository already has is kept.
+
+    The arguments are those of `push_to_hub` in transformers.
+    """
+    tags = [*(model.model_tags or []), *([tags] if isinstance(tags, str) else tags or [])]
     api = HfApi(token=token)
     with TemporaryDirectory() as folder:
-        write_repository(model, folder)
+        write_repository(model, folder, max_shard_size=max_shard_size or "50GB")
         repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
         if revision and not create_pr and not revision.startswith("refs/pr/"):
             api.create_branch(repo_id, branch=revision, exist_ok=True)
@@ -101,7 +108,7 @@ def push_repository(
         return api.create_commit(
             repo_id,
             [CommitOperationAdd(path.name, path) for path in sorted(Path(folder).iterdir())],
-            commit_message=commit_message,
+            commit_message=commit_message or "Upload model",
             commit_description=commit_description,
             revision=revision,
             create_pr=create_pr,

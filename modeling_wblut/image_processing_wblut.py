@@ -10,7 +10,8 @@ from transformers.utils import ModelOutput
 
 from .images import Image, as_batch, check_range, is_tensor, peak_of, to_pixels
 from .lookup import apply_lut
-from .thumbnail import make_thumbnail
+from .spaces import SRGB, space_of
+from .thumbnail import ImageInMemory
 
 
 class WBLUTImageProcessor(BaseImageProcessor):
@@ -33,7 +34,10 @@ class WBLUTImageProcessor(BaseImageProcessor):
         """`pixel_values`: (B, 3, S, S) float32 in 0..1. With `do_resize=False`, images of one size stay that size."""
         frames = _frames(images)
         if do_resize:
-            values = [make_thumbnail(frame, self.thumbnail_size).transpose(2, 0, 1) for frame in frames]
+            values = [
+                ImageInMemory(frame, space_of(frame)).thumbnail(self.thumbnail_size).transpose(2, 0, 1)
+                for frame in frames
+            ]
         else:
             values = [_planes(frame) for frame in frames]
         if len(sizes := {value.shape[1:] for value in values}) != 1:
@@ -45,7 +49,12 @@ class WBLUTImageProcessor(BaseImageProcessor):
         frames = _frames(images)
         if len(frames) != len(outputs["lut"]):
             raise ValueError(f"got {len(outputs['lut'])} LUTs for {len(frames)} image(s)")
-        return [apply_lut(frame, lut) for frame, lut in zip(frames, outputs["lut"], strict=True)]
+        return [_corrected(frame, lut) for frame, lut in zip(frames, outputs["lut"], strict=True)]
+
+
+def _corrected(frame: Any, lut: torch.Tensor) -> Any:
+    space = space_of(frame)
+    return apply_lut(frame, lut if space is SRGB else space.move_lut(lut.detach().float().cpu().numpy()))
 
 
 def _frames(images: Any) -> list[Any]:
@@ -59,4 +68,5 @@ def _planes(frame: Any) -> np.ndarray:
     if is_tensor(frame):
         return (frame[:3].detach().to("cpu", torch.float32) / peak_of(frame)).numpy()
     pixels = to_pixels(frame)
-    return pixels[..., :3].transpose(2, 0, 1).astype(np.float32) / peak_of(pixels)
+    values, space = pixels[..., :3].astype(np.float32) / peak_of(pixels), space_of(frame)
+    return (values if space is SRGB else space.to_srgb(values)).transpose(2, 0, 1)

@@ -1,8 +1,11 @@
 """`pipeline("white-balance")`."""
 
+import base64
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from math import prod
 from typing import Any
@@ -17,16 +20,18 @@ from transformers.pipelines.pt_utils import PipelineDataset
 
 TASK = "white-balance"
 _BATCH_SIZE, _BATCH_PIXELS = 32, 1 << 25
+_BASE64 = re.compile(r"(?:data:image/[^,]*,)?([A-Za-z0-9+/=\s]{32,})")
 _ONE_IMAGE = (str, os.PathLike, bytes, Mapping, Image.Image, np.ndarray, torch.Tensor)
 
 
 class WhiteBalancePipeline(Pipeline):
     """Corrects the white balance of images at their full size.
 
-    A path, a URL, a file's bytes, a PIL image or a data set's row gives an upright PIL image; an array or tensor gives
-    its own kind. A list gives a list, and a data set or other iterable gives an iterator. The keyword arguments are
-    `batch_size`, `num_workers`, and the controls of `WBLUTModel.correct`. Lists and data sets go in batches of up to 32
-    by default; other iterables go one by one, since their next image may not exist yet.
+    A path, a URL, a file's bytes or Base64, a PIL image or a data set's row gives an upright PIL image in its own
+    colour profile; an array or tensor gives its own kind. A list gives a list, and a data set or other iterable gives
+    an iterator. The keyword arguments are `batch_size`, `num_workers`, `timeout` (seconds to wait for a URL), and the
+    controls of `WBLUTModel.correct`. Lists and data sets go in batches of up to 32 by default; other iterables go one
+    by one, since their next image may not exist yet.
 
     >>> from transformers import pipeline
     >>> pipeline("white-balance", model=wb.DEFAULT_CHECKPOINT)("photo.jpg", strength=0.8).size
@@ -47,15 +52,19 @@ class WhiteBalancePipeline(Pipeline):
             inputs = Subset(inputs, range(len(inputs))) if _is_indexed(inputs) else (item for item in inputs)  # type: ignore[arg-type]
         return super().__call__(inputs, **kwargs)
 
-    def _sanitize_parameters(self, **controls: Any) -> tuple[dict, dict, dict]:
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
+        """Upload the model's complete repository, code included."""
+        return self.model.push_to_hub(repo_id, **options)
+
+    def _sanitize_parameters(self, timeout: float | None = None, **controls: Any) -> tuple[dict, dict, dict]:
         for loading_option in ("local_files_only", "code_revision"):  # `pipeline` passes these on
             controls.pop(loading_option, None)
         if controls.get("like") is not None:
-            controls["like"] = _open(controls["like"])
-        return {}, controls, {}
+            controls["like"] = _open(controls["like"], timeout)
+        return {} if timeout is None else {"timeout": timeout}, controls, {}
 
-    def preprocess(self, input_: Any, **_: Any) -> Any:
-        return _open(input_)
+    def preprocess(self, input_: Any, **loading: Any) -> Any:
+        return _open(input_, **loading)
 
     def _forward(self, images: Any, **controls: Any) -> Any:  # type: ignore[override]
         return self.model.correct(images, **controls)  # type: ignore[operator]
@@ -64,15 +73,15 @@ class WhiteBalancePipeline(Pipeline):
         return model_outputs
 
     def get_iterator(
-        self, inputs: Any, num_workers: int, batch_size: int, _: dict, controls: dict, __: dict
+        self, inputs: Any, num_workers: int, batch_size: int, loading: dict, controls: dict, _: dict
     ) -> Iterator[Any]:
         """Batches are plain lists: the base class would pad images of different sizes into one tensor."""
         if _is_indexed(inputs):
             images = iter(
-                DataLoader(PipelineDataset(inputs, _open, {}), None, num_workers=num_workers, collate_fn=_as_it_is)
+                DataLoader(PipelineDataset(inputs, _open, loading), None, num_workers=num_workers, collate_fn=_as_it_is)
             )
         else:
-            images = map(_open, inputs)  # type: ignore[assignment]
+            images = map(partial(_open, **loading), inputs)  # type: ignore[assignment]
         while batch := list(images if controls.get("series") else _until_full(islice(images, batch_size))):
             yield from self.forward(batch, **controls)
 
@@ -95,11 +104,13 @@ def _as_it_is(image: Any) -> Any:
     return image
 
 
-def _open(source: Any) -> Any:
+def _open(source: Any, timeout: float | None = None) -> Any:
     if isinstance(source, Mapping):
-        source = _image_of(source)
+        return _open(_image_of(source), timeout)
     if isinstance(source, str) and source.startswith(("http://", "https://")):
-        return load_image(source)
+        return load_image(source, timeout)
+    if isinstance(source, str) and (text := _BASE64.fullmatch(source)) and not os.path.exists(source):
+        source = base64.b64decode(text[1])  # `load_image` would drop its transparency
     if isinstance(source, str | os.PathLike | bytes):
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as file:
             return ImageOps.exif_transpose(file)
@@ -114,4 +125,4 @@ def _image_of(row: Mapping[str, Any]) -> Any:
     names = ["image"] if "image" in row else [name for name, value in row.items() if isinstance(value, Image.Image)]
     if len(names) != 1:
         raise ValueError(f"cannot tell which of the columns {', '.join(row)} to correct: pass dataset[COLUMN]")
-    return _open(row[names[0]])
+    return row[names[0]]

@@ -10,6 +10,7 @@ import numpy as np
 
 from .images import Image, as_batch, is_tensor, peak_of, to_pixels
 from .lookup import cpu
+from .spaces import SRGB, ColorSpace
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -168,6 +169,7 @@ def spot_window(size: tuple[int, int], x: int, y: int) -> tuple[slice, slice]:
 @dataclass
 class ImageInMemory:
     image: Any
+    space: ColorSpace = SRGB
 
     @property
     def size(self) -> tuple[int, int]:
@@ -176,12 +178,12 @@ class ImageInMemory:
         return (self.image.shape[1], self.image.shape[0]) if isinstance(self.image, np.ndarray) else self.image.size
 
     def thumbnail(self, size: int) -> np.ndarray:
-        return make_thumbnail(self.image, size)
+        return self.space.to_srgb(make_thumbnail(self.image, size))
 
     def block_means(self, block: int) -> np.ndarray:
-        return block_means(self.image, block)
+        return self.space.to_srgb(block_means(self.image, block))
 
     def color_at(self, x: int, y: int) -> np.ndarray:
         rows, columns = spot_window(self.size, x, y)
         patch = self.image[:, rows, columns] if is_tensor(self.image) else to_pixels(self.image)[rows, columns]
-        return make_thumbnail(patch, 1)[0, 0]
+        return self.space.to_srgb(make_thumbnail(patch, 1))[0, 0]

@@ -13,7 +13,7 @@ DOORS = {"__init__", "__main__", "api", "methods"}
 HUB_CODE = {
     *("configuration_wblut", "modeling_wblut", "image_processing_wblut", "pipeline_wblut", "hub"),
     *("borders", "backbone", "gate", "encoders", "histogram", "light_map"),
-    *("correction", "estimation", "controls", "luts", "thumbnail"),
+    *("correction", "estimation", "controls", "luts", "thumbnail", "spaces"),
     *("lookup", "lookup_torch", "lookup_reference", "images", "color", "errors"),
 }
 # The public names that are not at the top level. docs/python.md lists them too.

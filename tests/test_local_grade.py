@@ -19,7 +19,7 @@ from modeling_wblut.luts import LocalGrade, map_colors, scale_strength
 from modeling_wblut.media.metadata import exif
 from modeling_wblut.media.metadata.icc import to_icc
 from modeling_wblut.media.recolor import Recolor
-from modeling_wblut.media.spaces import ADOBE_RGB, from_cicp
+from modeling_wblut.spaces import ADOBE_RGB, from_cicp
 from tests.support.gray_world import COOL, WARM, GrayWorld, cast_left
 from tests.support.gray_world import scene as gray_scene
 from tests.support.photo_files import LUT, error, exif_block, expected, loaded, photo_of, saved, scene

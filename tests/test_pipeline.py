@@ -1,4 +1,6 @@
+import base64
 import pickle
+import socket
 
 import numpy as np
 import pytest
@@ -9,8 +11,12 @@ from transformers import AutoConfig, AutoModel, pipeline
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 from transformers.pipelines.pt_utils import KeyDataset
 
+import modeling_wblut as wb
 from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTImageProcessor, WBLUTModel
+from modeling_wblut.media.metadata.icc import to_icc
+from modeling_wblut.spaces import ADOBE_RGB, from_cicp
 from tests.support.gray_world import COOL, WARM, scene
+from tests.support.photo_files import exif_block, loaded, photo_of, saved
 
 IMAGES = [Image.fromarray(scene(cast, size)) for cast, size in [(WARM, (48, 32)), (COOL, (90, 70)), (WARM, (20, 99))]]
 
@@ -163,3 +169,38 @@ def test_in_data_loader_workers(pipe, expected, used_threads):
 
 def test_in_datasets_map(pipe, expected, rows, used_threads):
     assert_same(rows.map(lambda row: {"fixed": pipe(row["photo"])}, num_proc=2)["fixed"], expected)
+
+
+def test_base64_is_read_with_or_without_its_prefix(pipe):
+    image = IMAGES[0].convert("RGBA")
+    text = base64.encodebytes(saved(image, "PNG")).decode()
+    texts = [text, "data:image/png;base64," + text.replace("\n", "")]
+    assert_same(pipe(texts, temperature=30), [pipe(image, temperature=30)] * 2)
+    with pytest.raises(FileNotFoundError):
+        pipe("a/folder/with/a/long/name/and/no/such/photo.png")
+
+
+@pytest.mark.parametrize("shape", [lambda url: url, lambda url: [url], lambda url: iter([{"image": url}])])
+def test_timeout_ends_the_wait_for_a_silent_server(pipe, shape, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Exception, match="timed out"):
+        list(pipe(shape(f"http://127.0.0.1:{silent.getsockname()[1]}/a.jpg"), timeout=0.05))
+
+
+@pytest.mark.parametrize("declared", [{"icc_profile": to_icc(from_cicp(9, 4))}, {"exif": exif_block(interop="R03")}])
+@pytest.mark.parametrize("controls", [{}, {"series": True}, {"gray": (9, 9)}, {"local": True}])
+def test_a_colour_profile_counts_as_it_does_in_a_file(pipe, declared, controls):
+    file = saved(scene(WARM), "PNG", **declared)
+    photo, settings = photo_of(file), {"force": True, "temperature": -60} | controls
+    finding = wb.estimate(photo, pipe.model, **{name: value for name, value in settings.items() if name != "series"})
+    wanted, result = loaded(photo.encode(finding.grade)), pipe(file, **settings)
+    assert_same([result], [wanted])
+    assert result.info.get("icc_profile") == declared.get("icc_profile")
+    assert np.abs(np.asarray(wanted, int) - pipe(scene(WARM), **settings)).max() > 2
+
+
+def test_the_processor_honours_a_colour_profile(pipe, processor):
+    image = loaded(saved(scene(WARM), "PNG", icc_profile=to_icc(ADOBE_RGB)))
+    assert_same(processor.post_process_white_balance(pipe.model(**processor(image)), image), [pipe(image)])
+    whole = processor(image, do_resize=False).pixel_values[0].permute(1, 2, 0)
+    assert_same([whole], [ADOBE_RGB.to_srgb(scene(WARM) / 255)], levels=0.005)

@@ -9,11 +9,10 @@ from typing import BinaryIO, ClassVar
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
+from modeling_wblut.spaces import ADOBE_RGB, SRGB, ColorSpace, from_cicp, from_icc
 
 from .metadata import exif
-from .metadata.icc import from_icc
 from .recolor import Recolor, full_scale, strips
-from .spaces import ADOBE_RGB, SRGB, ColorSpace, from_cicp
 
 MAX_PIXELS = 500_000_000
 # Up to this size any file is decoded. Beyond, it needs a byte for so many pixels: photos have one for 2 to 50.

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from modeling_wblut.errors import WBLUTError
+from modeling_wblut.spaces import SRGB
 
 from .codec import Capacity, Codec, Metadata, present
 from .formats.jpeg import previews
 from .metadata import exif
 from .metadata.icc import to_icc
 from .recolor import Recolor, from_float, full_scale, strips, to_float
-from .spaces import SRGB
 
 
 def convert(source: Codec, pixels: np.ndarray, recolor: Recolor | None, target: type[Codec]) -> tuple[bytes, list[str]]:

@@ -7,8 +7,7 @@ import numpy as np
 from modeling_wblut.kernels.pool import map_ordered
 from modeling_wblut.lookup import apply_lut
 from modeling_wblut.luts import Grade
-
-from .spaces import SRGB, ColorSpace
+from modeling_wblut.spaces import SRGB, ColorSpace
 
 _STRIP_PIXELS = 1 << 16
 

@@ -5,10 +5,10 @@ from PIL import Image
 
 from modeling_wblut.color import identity_lut
 from modeling_wblut.lookup import apply_lut
+from modeling_wblut.spaces import SRGB
 
 from .codec import Codec
 from .recolor import from_float, strips, suits_lattice, to_float
-from .spaces import SRGB
 
 _UINT8 = np.dtype(np.uint8)
 _EXACT_PIXELS = 1 << 19  # Larger ones go through a LUT, which is quick but some levels off at the edge of sRGB.

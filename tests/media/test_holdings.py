@@ -20,7 +20,7 @@ from modeling_wblut.media.formats.heif.container import parse as parse_heif
 from modeling_wblut.media.formats.jpeg.segments import APP0, APP11, SOI, Segment, parse
 from modeling_wblut.media.metadata import exif
 from modeling_wblut.media.metadata.icc import to_icc
-from modeling_wblut.media.spaces import ADOBE_RGB, PQ
+from modeling_wblut.spaces import ADOBE_RGB, PQ
 from tests.support.photo_files import LUT, XMP, corrected, error, exif_block, expected, loaded, photo_of, saved, scene
 
 MANIFEST = b"\0\0\0\x26jumb\0\0\0\x1ejumdc2pa"

@@ -18,7 +18,7 @@ from modeling_wblut.errors import MissingExtraError, WBLUTError
 from modeling_wblut.media.metadata.icc import to_icc
 from modeling_wblut.media.metadata.photoshop import wrap_iptc
 from modeling_wblut.media.photo import FORMATS, open_photo
-from modeling_wblut.media.spaces import ADOBE_RGB
+from modeling_wblut.spaces import ADOBE_RGB
 from modeling_wblut.thumbnail import make_thumbnail
 from tests.support.photo_files import (
     IPTC,

@@ -10,7 +10,7 @@ from PIL.GifImagePlugin import GifImageFile
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.media.codec import CREDENTIALS, Codec, Holding, is_neutral, present
 from modeling_wblut.media.recolor import Recolor
-from modeling_wblut.media.spaces import SRGB
+from modeling_wblut.spaces import SRGB
 
 _EXTENSION, _IMAGE = 0x21, 0x2C
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import imagecodecs
 import numpy as np
 
+from modeling_wblut import spaces
 from modeling_wblut.errors import WBLUTError
-from modeling_wblut.media import spaces
 from modeling_wblut.media.codec import (
     CREDENTIALS,
     Capacity,

@@ -10,7 +10,7 @@ from modeling_wblut.media.codec import Capacity, first_faithful, packed
 from modeling_wblut.media.formats.jpeg import previews
 from modeling_wblut.media.metadata.icc import to_icc
 from modeling_wblut.media.recolor import Recolor
-from modeling_wblut.media.spaces import SRGB
+from modeling_wblut.spaces import SRGB
 
 from . import tracks
 from .bitstreams import av1_header

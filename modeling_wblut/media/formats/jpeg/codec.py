@@ -19,7 +19,7 @@ from modeling_wblut.media.codec import (
 from modeling_wblut.media.metadata import exif, photoshop
 from modeling_wblut.media.metadata.icc import cmyk_to_srgb, to_icc
 from modeling_wblut.media.recolor import Recolor
-from modeling_wblut.media.spaces import SRGB, ColorSpace
+from modeling_wblut.spaces import SRGB, ColorSpace
 
 from . import damage, dct, holdings, libjpeg, previews
 from .segments import (

@@ -6,7 +6,7 @@ from PIL import Image
 from modeling_wblut.color import RGB_TO_YCBCR, YCBCR_TO_RGB
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.media.recolor import Recolor
-from modeling_wblut.media.spaces import ColorSpace
+from modeling_wblut.spaces import ColorSpace
 from modeling_wblut.thumbnail import block_means, spread
 
 from . import libjpeg

@@ -11,7 +11,7 @@ from modeling_wblut.errors import WBLUTError
 from modeling_wblut.media.codec import is_neutral
 from modeling_wblut.media.metadata import exif
 from modeling_wblut.media.recolor import Recolor
-from modeling_wblut.media.spaces import ColorSpace
+from modeling_wblut.spaces import ColorSpace
 
 from . import libjpeg
 from .segments import APP0, APP14, SOI, ParsedJpeg, parse, with_metadata

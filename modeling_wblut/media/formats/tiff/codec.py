@@ -28,7 +28,7 @@ from modeling_wblut.media.metadata import exif, photoshop
 from modeling_wblut.media.metadata.icc import cmyk_to_srgb, d50_lab_to_srgb, to_icc
 from modeling_wblut.media.metadata.ifd import BYTE, LONG, LONG8, SHORT, UNDEFINED, Directory, Structure
 from modeling_wblut.media.recolor import Recolor, from_float, strips, to_float
-from modeling_wblut.media.spaces import SRGB
+from modeling_wblut.spaces import SRGB
 
 from . import exif_tags
 from .strips import LOSSLESS, Room, Storage, encode_segments
