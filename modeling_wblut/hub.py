@@ -18,8 +18,8 @@ from .image_processing_wblut import WBLUTImageProcessor
 from .pipeline_wblut import TASK
 
 _HERE = Path(__file__).parent
-# For a task that transformers has or had, the Hub shows `pipeline(TAG, ...)`, and "image-to-image" is gone from it. With
-# no tag the Hub guesses one. For "other" it shows only `AutoModel` (huggingface.js, model-libraries-snippets.ts).
+# For a task that transformers has or had, the Hub shows `pipeline(TAG, ...)`, and "image-to-image" is gone from it.
+# With no tag the Hub guesses one. For "other" it shows only `AutoModel` (huggingface.js, model-libraries-snippets).
 _CARD_OF_OTHER_WEIGHTS = """\
 ---
 library_name: transformers

@@ -52,7 +52,7 @@ class WhiteBalancePipeline(Pipeline):
             inputs = Subset(inputs, range(len(inputs))) if _is_indexed(inputs) else (item for item in inputs)  # type: ignore[arg-type]
         return super().__call__(inputs, **kwargs)
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
         """Upload the model's complete repository, code included."""
         return self.model.push_to_hub(repo_id, **options)
 
@@ -109,7 +109,8 @@ def _open(source: Any, timeout: float | None = None) -> Any:
         return _open(_image_of(source), timeout)
     if isinstance(source, str) and source.startswith(("http://", "https://")):
         return load_image(source, timeout)
-    if isinstance(source, str) and (text := _BASE64.fullmatch(source)) and not os.path.exists(source):
+    # `Path.exists` would raise on so long a name.
+    if isinstance(source, str) and (text := _BASE64.fullmatch(source)) and not os.path.exists(source):  # noqa: PTH110
         source = base64.b64decode(text[1])  # `load_image` would drop its transparency
     if isinstance(source, str | os.PathLike | bytes):
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as file:

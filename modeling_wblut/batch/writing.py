@@ -131,7 +131,7 @@ class Writer:
                 saving.keep_original()
             else:
                 if job.in_place:
-                    refuse_loss(dropped)
+                    refuse_loss(dropped + photo.losses_in(data))
                 saving.write(data)
         previews = None if before is None else (before, before if copied else grade.apply(before))
         return Result(job.source, finding=finding, previews=previews, copied=copied)

@@ -184,7 +184,6 @@ def test_an_original_that_changes_during_its_correction_is_read_again(wblut, mon
     assert wblut("correct a.png --in-place")[0] == 0 and load("a.png").shape[0] == 20 and cast_left(load("a.png")) < 1
 
 
-@pytest.mark.xfail(reason="photos cannot be compared yet")
 def test_a_loss_that_no_codec_foresaw_keeps_the_original(wblut, monkeypatch):
     original, bare = save("a.jpg", scene(WARM), "10:00:00"), save("bare.jpg", scene())
     monkeypatch.setattr(Photo, "encode_parts", lambda *_: (bare, [], []))

@@ -10,9 +10,9 @@ from PIL import PngImagePlugin
 from modeling_wblut.color import identity_lut, linear_to_srgb, srgb_to_linear
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.luts import Grade
-from modeling_wblut.media.metadata.icc import _table_space, from_icc, to_icc
+from modeling_wblut.media.metadata.icc import to_icc
 from modeling_wblut.media.recolor import Recolor
-from modeling_wblut.spaces import ADOBE_RGB, HLG, PQ, SRGB, from_cicp
+from modeling_wblut.spaces import ADOBE_RGB, HLG, PQ, SRGB, _table_space, from_cicp, from_icc
 from tests.support.photo_files import LUT, error, exif_block, loaded, photo_of, saved, scene
 
 P3 = from_cicp(12, 13)
