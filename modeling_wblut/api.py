@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .batch.bursts import group_bursts
-from .batch.captions import review_command
+from .batch.captions import NextStep
 from .batch.choosing import ForBursts, Recipes, WithEdits, for_all, for_series
 from .batch.estimating import examine_files, examine_series, read_shots
 from .batch.inputs import PathName, as_paths, find_inputs, not_empty
@@ -35,7 +35,7 @@ _SILENT = Listener()
 def correct(
     images: Images, method: MethodSource = None, *, series: bool = False, like: "Image | None" = None, **controls: Any
 ) -> Images:
-    """Correct the white balance of sRGB images in memory.
+    """Correct the white balance of images in memory: sRGB, or a PIL image in its own colour profile.
 
     Args:
         images: a PIL image, an (H, W, C) array, a (C, H, W) or (B, C, H, W) tensor, or a list of them.
@@ -259,7 +259,7 @@ def correct_files(
     recipes: Recipes
     if lut is not None:
         table = read_srgb_lut(lut) if isinstance(lut, str | os.PathLike) else np.asarray(lut)
-        recipes, next_command = for_all(Fixed(table), {"lut": digest_of_arrays(table)}), None
+        recipes, next_step = for_all(Fixed(table), {"lut": digest_of_arrays(table)}), None
     else:
         own = Estimate(load_method(method), settings)
         check_controls(own.method, settings, is_shared)
@@ -271,7 +271,7 @@ def correct_files(
         else:
             recipes = for_all(own, described)
         recipes = WithEdits(recipes, own, gray_is_elsewhere=like is not None)
-        shares = {name: True for name, holds in (("bursts", bursts), ("like", like)) if holds}
-        next_command = review_command(plan, output, described | shares, globs) if report else None
-    page = Report(Path(report), len(jobs), next_command) if report else None
+        asked = described | {"series": series, "bursts": bursts, "like": like, "lossless": lossless}
+        next_step = NextStep.after(plan, output, asked, globs) if report else None
+    page = Report(Path(report), len(jobs), next_step) if report else None
     return Writer(recipes, records, listener, encoding or Encoding(), lossless, page).run(jobs)

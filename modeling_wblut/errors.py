@@ -19,6 +19,12 @@ class MissingExtraError(WBLUTError, ImportError):
         super().__init__(f'{feature} needs the "{extra}" extra: pip install "wblut[{extra}]"')
 
 
+def refuse_loss(losses: list[str]) -> None:
+    """Stop the replacing of an original, if anything would be lost."""
+    if losses:
+        raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(dict.fromkeys(losses))}. Use -o")
+
+
 def cause_of(error: Exception) -> str:
     """An exception as one line for the user, without the file's name."""
     if isinstance(error, OSError) and error.strerror:

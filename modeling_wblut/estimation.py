@@ -17,7 +17,6 @@ from .luts import (
     Grade,
     Levels,
     LocalGrade,
-    map_colors,
     median_lut,
     neutralizing_shift,
     scale_strength,
@@ -305,15 +304,24 @@ def _neutral_at(grade: Grade, picture: Picture, x: int, y: int) -> Grade:
 
 def _gray_card(lut: np.ndarray) -> np.ndarray:
     """The colour that the LUT turns into middle gray, by damped fixed-point iteration."""
-    card, step, last_miss = np.full(3, 0.5, np.float32), 0.6, np.inf
+    card, step, last_miss = [0.5] * 3, 0.6, np.inf
     for _ in range(40):
-        error = map_colors(lut, card) - 0.5
-        if (miss := np.abs(error).max()) < 5e-4:
+        errors = [value - 0.5 for value in _map_color(lut, card)]
+        if (miss := max(map(abs, errors))) < 5e-4:
             break
         if miss > last_miss:  # a steep LUT, as levels make, was overshot
             step /= 2
-        card, last_miss = (card - step * error).clip(0, 1), miss
-    return card
+        card, last_miss = [min(1.0, max(0.0, v - step * error)) for v, error in zip(card, errors, strict=True)], miss
+    return np.array(card, np.float32)
+
+
+def _map_color(lut: np.ndarray, color: list[float]) -> list[float]:
+    """`map_colors` for one colour, without the kernel's set-up, which would be a twentieth of a small photo's time."""
+    last = len(lut) - 1
+    red, green, blue = lows = [min(int(value * last), last - 1) for value in color]
+    r, g, b = (value * last - low for value, low in zip(color, lows, strict=True))
+    weights = [z * y * x for z in (1 - b, b) for y in (1 - g, g) for x in (1 - r, r)]
+    return np.dot(weights, lut[blue : blue + 2, green : green + 2, red : red + 2].reshape(8, 3)).tolist()
 
 
 def _in_words(value: float, positive: str, negative: str) -> str:

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from modeling_wblut.classical import METHODS
 from modeling_wblut.controls import Controls
@@ -54,7 +55,21 @@ def _settings_in_words(settings: Json) -> Iterator[str]:
     yield from (words for name, words in _SWITCHES.items() if name in settings)
 
 
-def review_command(plan: Plan, output: str | None, settings: Json, exclude: Sequence[str]) -> str | None:
+class NextStep(NamedTuple):
+    command: str
+    lacks: list[str]  # the job's options that `wblut review` does not have
+
+    @classmethod
+    def after(cls, plan: Plan, output: str | None, asked: Json, exclude: Sequence[str]) -> "NextStep | None":
+        """`asked` holds the job's settings and switches."""
+        if (command := _review_command(plan, output, asked, exclude)) is None:
+            return None
+        lacks = [f"--{name}" for name in ("series", "like", "lossless") if asked[name]]
+        lacks += [] if asked.get("method") in (None, *METHODS) else ["such method"]
+        return cls(command, lacks if output else [])
+
+
+def _review_command(plan: Plan, output: str | None, settings: Json, exclude: Sequence[str]) -> str | None:
     """The command that opens this job's photos with the same settings. None unless they are below one folder."""
     roots = {source.root for source in plan.inputs.sources if source.name.parts}
     if len(roots) != 1:
@@ -70,7 +85,7 @@ def review_command(plan: Plan, output: str | None, settings: Json, exclude: Sequ
     words += ["--method", method] if method in METHODS else []
     words += ["--format", job.format] if job.format else []
     for name, value in settings.items():
-        if name == "bursts" or (hasattr(Controls, name) and not (name == "gray" and "like" in settings)):
+        if (name == "bursts" and value) or (hasattr(Controls, name) and not (name == "gray" and settings["like"])):
             text = ",".join(map(str, value)) if isinstance(value, list) else f"{value:.10g}"
             words.append(f"--{name}" if value is True else f"--{name}={text}")
     return _joined(words + [f"--exclude={glob}" for glob in exclude])

@@ -77,8 +77,11 @@ def kept_in_place(job: Job, file: Seen, record: Record, settings: Json) -> Kept 
 
 def entry_of(file: Seen, entries: list[Entry]) -> Entry | None:
     """The entry that describes the file as it is now."""
-    by_stamp = next((entry for entry in entries if entry.stamp == file.stamp), None)
-    return by_stamp or next((entry for entry in entries if entry.digest == file.digest), None)
+    stamped = [entry for entry in entries if entry.stamp == file.stamp]
+    # An output has its source's date. If it has its size too, a restored original could pass for it.
+    if len(stamped) == 1 and not stamped[0].source_stamp.startswith(f"{file.status.st_size}-"):
+        return stamped[0]
+    return next((entry for entry in entries if entry.digest == file.digest), None)
 
 
 def _not_ours(job: Job) -> str:

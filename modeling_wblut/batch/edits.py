@@ -66,6 +66,12 @@ class Edit:
         shared = {name: value for name, value in self.controls.items() if name != "local"}
         return Edit(shared, self.method, self.like or key)
 
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> "Edit":
+        """From a photo's entry in the file. A wrong name or value raises `ValueError`."""
+        others = {name: value for name, value in entry.items() if name in ("method", "like", "accepted")}
+        return cls({name: value for name, value in entry.items() if name not in others}, **others)
+
     def as_json(self) -> dict[str, Any]:
         others = {"method": self.method, "like": self.like, "accepted": self.accepted}
         return dict(self.controls) | {name: value for name, value in others.items() if value}
@@ -183,21 +189,16 @@ def _parse(text: str) -> dict[str, Edit]:
             raise fault(f'the edit of {name} must be like {{"temperature": -60}}', "photos", name)
         for setting, value in entry.items():  # one by one, to name the line of each
             try:
-                _edit_from({setting: value})
+                Edit.from_json({setting: value})
             except ValueError as error:
                 raise fault(error, "photos", name, setting) from error
         try:
             if (key := edit_key(name)) in edits:
                 raise ValueError(f"{name} is there twice")
-            edits[key] = _edit_from(entry)
+            edits[key] = Edit.from_json(entry)
         except ValueError as error:
             raise fault(error, "photos", name) from error
     return edits
-
-
-def _edit_from(entry: dict[str, Any]) -> Edit:
-    others = {name: value for name, value in entry.items() if name in ("method", "like", "accepted")}
-    return Edit({name: value for name, value in entry.items() if name not in others}, **others)
 
 
 def _places(text: str) -> dict[tuple[str, ...], int]:

@@ -72,7 +72,7 @@ def plan_copies(
         strays = edits.keys() - files.keys()
         inputs.stray_edits = sorted(key for key in strays if not any(os.path.lexists(one / key) for one in folders))
 
-    find_sidecars, is_excluded, taken = SidecarFinder(), excluder(exclude), set(inputs.paths)
+    find_sidecars, is_excluded, taken = SidecarFinder(), excluder(exclude), set(filter(is_video, inputs.paths))
     jobs = []
     for source, target in pairs:
         sidecars = tuple(
@@ -85,6 +85,9 @@ def plan_copies(
         edit = edits.get(edit_key(source.name)) if edits and source.name.parts else None
         like = files.get(edit.like, source.root / edit.like) if edit and edit.like else None
         jobs.append(Job(source.path, target, format, overwrite, False, is_named, sidecars, edit, like))
+    if carried := {sidecar for job in jobs for sidecar, _ in job.sidecars}:  # a shell's * names them too
+        inputs.sources = [source for source in inputs.sources if source.path not in carried]
+        jobs = [job for job in jobs if job.source not in carried]
     return Plan(inputs, jobs)
 
 

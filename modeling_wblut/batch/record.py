@@ -125,7 +125,7 @@ class Record:
             self._take_in(descriptor)
             lines = list(self._findings.values())
             for entries in self._by_name.values():
-                for entry in entries:
+                for entry in {(one.name, one.digest, one.stamp, one.source_digest): one for one in entries}.values():
                     output = seen_if_there(self.path.with_name(entry.name))
                     stamp = output and output.stamp
                     is_redone = stamp != entry.stamp and any(other.stamp == stamp for other in entries)

@@ -16,7 +16,7 @@ from modeling_wblut.errors import UsageError, naming
 from modeling_wblut.media.atomic import open_atomic
 from modeling_wblut.thumbnail import make_thumbnail
 
-from .captions import caption
+from .captions import NextStep, caption
 from .record import Entry
 from .results import Result
 from .text import counted_files, printable, reason_in_words
@@ -32,8 +32,9 @@ body { max-width: 82rem; margin: 0 auto; padding: 1rem; background: #222; color:
   font: 16px/1.45 system-ui, sans-serif; overflow-wrap: anywhere }
 h1 { font-size: 1.5rem; margin-bottom: 0 } h2 { font-size: 1.15rem; margin-top: 2rem } p, small { color: #bbb }
 code { display: block; padding: .6rem .8rem; border-radius: 6px; background: #111; user-select: all }
-figure { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 19rem), 1fr)); gap: 6px;
+figure { display: grid; grid-template-columns: 1fr 1fr; gap: 6px;
   margin: 0 0 1rem; padding: 10px; background: #333; border-radius: 6px }
+@media (max-width: 40rem) { figure { grid-template-columns: 1fr } }
 figure div { color: #bbb; font-size: .85em; text-align: center }
 img { display: block; width: 100%; height: auto; max-height: 36rem; object-fit: contain }
 figcaption { grid-column: 1 / -1 } small { display: block; font-size: .9em }
@@ -67,8 +68,8 @@ class _Figure(NamedTuple):
 class Report:
     """Collects the results for `count` files, from any thread. Pictures wait on disk, so that memory stays flat."""
 
-    def __init__(self, path: Path, count: int, next_command: str | None) -> None:
-        self.path, self._next_command = path, next_command
+    def __init__(self, path: Path, count: int, next_step: NextStep | None) -> None:
+        self.path, self._next_step = path, next_step
         self._budget = _PAGE_BYTES // 2 // min(max(count, 100), _PLANNED_PHOTOS)  # for each picture
         self.side = 800 if count <= 200 else 640 if count <= 400 else 512
         self._spare = _DOUBTFUL_BYTES
@@ -116,9 +117,12 @@ class Report:
     def write(self) -> None:
         shown = counted_files([figure.path for figure in self._doubtful + self._others])
         top = f"<p>{shown}, before and after. {len(self._doubtful) or 'None'} worth a look.</p>\n"
-        if self._next_command:
+        if step := self._next_step:
             top += "<p>To change any of them, run this in the folder where you ran wblut:</p>\n"
-            top += f"<code>{_text(self._next_command)}</code>\n"
+            top += f"<code>{_text(step.command)}</code>\n"
+            if step.lacks:
+                top += f"<p>Review has no {_text(' or '.join(step.lacks))}. Make your edits there, and then "
+                top += "run your own command again instead of saving: it follows them.</p>\n"
         if self._failed:
             failed = sorted(self._failed, key=lambda result: result.path)
             items = "".join(f"<li>{_text(result.path)}: {_text(result.error)}</li>" for result in failed)

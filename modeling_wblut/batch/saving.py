@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from modeling_wblut.errors import WBLUTError, cause_of
-from modeling_wblut.media.atomic import open_atomic
-from modeling_wblut.media.attributes import carry_over, copy_attributes
+from modeling_wblut.media.atomic import mode_from, open_atomic
+from modeling_wblut.media.attributes import carry_over, copy_attributes, refuse_to_split
 
 from .files import Seen, digest_of, seen_if_there
 from .record import Entry, Json, Record
@@ -15,11 +15,6 @@ from .record import Entry, Json, Record
 
 class OvertakenError(Exception):
     """Another run or program changed the target after it was looked at. Look again."""
-
-
-def refuse_loss(losses: list[str]) -> None:
-    if losses:
-        raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(dict.fromkeys(losses))}. Use -o")
 
 
 class Saving:
@@ -39,9 +34,9 @@ class Saving:
         """The file to write. It takes the target's place when the block ends well."""
         if self.old and not os.access(self.target, os.W_OK):
             raise WBLUTError(f"{self.target} is write-protected")
-        if self.in_place and self.source.status.st_nlink > 1:
-            refuse_loss(["its hard link to another name"])
-        return open_atomic(self.target, self.source.status.st_mode & 0o666 | 0o600, self._rename)
+        if self.in_place:
+            refuse_to_split(self.source.status)
+        return open_atomic(self.target, mode_from(self.source.status), self._rename)
 
     def write(self, data: bytes) -> None:
         self._digest = digest_of(data)
@@ -63,10 +58,7 @@ class Saving:
             self._commit(self.entry._replace(notes=self.notes), None)
 
     def _rename(self, partial: Path, target: Path) -> None:
-        lost = carry_over(self.source.path, self.source.status, partial, replaces=self.in_place)
-        if self.in_place:
-            refuse_loss(lost)
-        elif lost:
+        if lost := carry_over(self.source.path, self.source.status, partial, replaces=self.in_place):
             self.notes.append(f"not carried over: {', '.join(lost)}")
         if self.old and not self.in_place:  # tags that were given to the earlier output
             copy_attributes(target, partial)

@@ -60,11 +60,11 @@ def copy_sidecar(source: Path, target: Path, record: Record) -> list[str]:
             entries = [entry for entry in record.named(target.name) if entry.source_place == new.place]
             if any((one.stamp, one.source_stamp) == (old.stamp, new.strict_stamp) for one in entries):
                 return []
-            if old.digest == new.digest:
+            if old.digest == new.digest or any(entry.source_digest == new.digest for entry in entries):
                 return []
             if not any(entry.digest == old.digest for entry in entries):
-                was_copied = any(entry.digest == new.digest for entry in entries)
-                return [] if was_copied else [f"{source.name} is not copied, as {target} exists and differs"]
+                return [f"{source.name} is not copied, as {target} exists and differs"]
+        saving.facts["settings"] = {"sidecar": True}
         with saving.open() as file, source.open("rb") as original:
             shutil.copyfileobj(original, file)
         return [f"its clip {source.name} is copied with its old colours"] if is_video(source) else []

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from modeling_wblut.color import identity_lut
-from modeling_wblut.errors import WBLUTError
+from modeling_wblut.errors import WBLUTError, refuse_loss
 from modeling_wblut.estimation import Finding
 from modeling_wblut.luts import Grade
 from modeling_wblut.media.atomic import remove_partials
@@ -24,7 +24,7 @@ from .record import Json, Records
 from .report import Report
 from .results import Listener, Result
 from .run import Results, opened, run_files
-from .saving import OvertakenError, Saving, refuse_loss
+from .saving import OvertakenError, Saving
 from .sharing import finding_as_json
 from .sidecars import copy_sidecar
 
@@ -46,6 +46,9 @@ class Writer:
 
     def run(self, jobs: Sequence[Job]) -> Results:
         """Write each job's target, and after the last one the report."""
+        folders = {job.target.parent for job in jobs} | ({self.report.path.parent} if self.report else set())
+        for folder in folders:  # now, for their space, and again at the end, if another run is writing now
+            remove_partials(folder)
         results = run_files("Writing", self._finish, [(job.source, job) for job in jobs], self.listener)
         try:
             with closing(results):
@@ -55,12 +58,12 @@ class Writer:
                     yield result
             if self.report:
                 self.report.write()
-                remove_partials(self.report.path.parent)
         finally:
             if self.report:
                 self.report.close()
-            for folder, record in self.records.by_folder.items():
+            for folder in folders:
                 remove_partials(folder)
+            for record in self.records.by_folder.values():
                 record.shorten()
 
     def _finish(self, job: Job) -> Result:
@@ -131,7 +134,7 @@ class Writer:
                 saving.keep_original()
             else:
                 if job.in_place:
-                    refuse_loss(dropped + photo.losses_in(data))
+                    refuse_loss(dropped or photo.losses_in(data))
                 saving.write(data)
         previews = None if before is None else (before, before if copied else grade.apply(before))
         return Result(job.source, finding=finding, previews=previews, copied=copied)

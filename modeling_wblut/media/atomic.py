@@ -6,12 +6,13 @@ import re
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from modeling_wblut.errors import naming
 
+from .attributes import carry_over, refuse_to_split
 from .locks import folder_lock
 
 _MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
@@ -53,6 +54,19 @@ def open_atomic(
             raise
 
 
+def open_from(source: Path, path: Path) -> AbstractContextManager[BinaryIO]:
+    """`open_atomic` for a file that is made from `source`, and may replace it: it gets the source's date and tags."""
+    status = source.stat()
+    if replaces := path.exists() and path.samefile(source):
+        refuse_to_split(status)
+
+    def rename(partial: Path, path: Path) -> None:
+        carry_over(source, status, partial, replaces=replaces)
+        partial.replace(path)
+
+    return open_atomic(path, mode_from(status), rename)
+
+
 def write_atomic(path: Path, data: bytes, mode: int = 0o666) -> None:
     with naming(f"cannot write {path}"), open_atomic(path, mode) as file:
         file.write(data)
@@ -72,6 +86,6 @@ def remove_partials(folder: Path) -> None:
                         (folder / match[0]).unlink()
 
 
-def mode_of(source: Path) -> int:
-    """The permissions for a file made from `source`: a private one stays private."""
-    return source.stat().st_mode & 0o666 | 0o600
+def mode_from(status: os.stat_result) -> int:
+    """The permissions for a file made from one with this status: a private one stays private."""
+    return status.st_mode & 0o666 | 0o600

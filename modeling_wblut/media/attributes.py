@@ -6,13 +6,15 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from modeling_wblut.errors import refuse_loss
+
 _OWNER, _ATTRIBUTES = "its owner", "its tags or other extended attributes"
 
 
 def carry_over(source: Path, status: os.stat_result, new: Path, *, replaces: bool) -> list[str]:
     """Give `new` the date and tags of `source` and, if it `replaces` it, its owner and access rights too.
 
-    `status` is the source's. Returns what the drive or the user's rights did not allow.
+    `status` is the source's. Returns what the drive or the user's rights did not allow, or refuses the replacing.
     """
     lost = []
     if replaces and not _give_owner(new, status):
@@ -28,7 +30,15 @@ def carry_over(source: Path, status: os.stat_result, new: Path, *, replaces: boo
         os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns))
     except OSError:
         lost.append("its modification date")
+    if replaces:
+        refuse_loss(lost)
     return lost
+
+
+def refuse_to_split(status: os.stat_result) -> None:
+    """Writing through a hard link could not be atomic, and would change a backup that shares the file."""
+    if status.st_nlink > 1:
+        refuse_loss(["its hard link to another name"])
 
 
 def _give_owner(new: Path, status: os.stat_result) -> bool:

@@ -15,7 +15,7 @@ from modeling_wblut.errors import MissingExtraError, WBLUTError
 from modeling_wblut.estimation import Finding, Method, consensus, examine_one
 from modeling_wblut.images import Image, Images, as_batch, check_range, is_tensor
 from modeling_wblut.lookup import apply_lut
-from modeling_wblut.media.atomic import mode_of, open_atomic
+from modeling_wblut.media.atomic import open_from
 from modeling_wblut.media.spaces import SRGB
 from modeling_wblut.methods import MethodSource, load_method
 from modeling_wblut.thumbnail import ImageInMemory, Picture
@@ -154,7 +154,7 @@ def write_video(
 ) -> list[str]:
     """Write `target`, and return remarks for the user. An original is replaced only if nothing would be lost.
 
-    `on_frame` hears of the seconds done and the clip's length. `opener` stands in for `open_atomic`.
+    `on_frame` hears of the seconds done and the clip's length. `opener` stands in for `open_from`.
     """
     _require_av()
     from .rewrite import rewrite
@@ -168,7 +168,7 @@ def write_video(
 
         return watched
 
-    return rewrite(source, target, luts_for, encoding, opener or (lambda: open_atomic(target, mode_of(source))))
+    return rewrite(source, target, luts_for, encoding, opener or (lambda: open_from(source, target)))
 
 
 def preview_video(path: Path, max_side: int) -> np.ndarray:

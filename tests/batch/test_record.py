@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import modeling_wblut as wb
 from modeling_wblut.batch.record import RECORD_NAME
 from modeling_wblut.media.photo import Photo
 from tests.support.command import contents, files_in, load, save
@@ -41,6 +42,14 @@ def test_in_place_other_settings_come_on_top_and_a_restored_original_is_correcte
     assert "Skipped" in wblut("correct a.png --in-place")[2] and Path("a.png").read_bytes() != first
     Path("a.png").write_bytes(original)
     assert "Corrected 1" in wblut("correct a.png --in-place")[2] and Path("a.png").read_bytes() == first
+
+
+def test_an_original_that_is_restored_with_its_date_and_size_is_corrected_again(wblut):
+    save("a.bmp", scene(WARM))
+    shutil.copy2("a.bmp", "backup.bmp")
+    for _ in range(2):
+        assert "Corrected 1" in wblut("correct a.bmp --in-place")[2]
+        shutil.copy2("backup.bmp", "a.bmp")
 
 
 def test_in_place_asks_about_a_photo_that_has_changed_since(wblut):
@@ -135,7 +144,11 @@ def test_a_video_is_remembered_too(wblut):
         ("--in-place --crf 30", "Skipped"),
     ]:
         assert said in wblut(f"correct in --videos {line}")[2]
-    assert Path("in/a.mp4").stat().st_mtime == Path("out/a.mp4").stat().st_mtime == 1e9
+    wb.correct_video("in/a.mp4", "direct.mp4", "grw")
+    assert {Path(name).stat().st_mtime for name in ("in/a.mp4", "out/a.mp4", "direct.mp4")} == {1e9}
+    save("in/a.jpg", scene(WARM))  # the clip is now a Live Photo's
+    for videos, skipped in (False, [False]), (True, [True, False]), (False, [True]), (True, [True, True]):
+        assert [result.skipped for result in wb.correct_files("in", "live", videos=videos)] == skipped
 
 
 def test_the_record_survives_a_torn_line_stays_small_and_refuses_a_later_version(wblut):
@@ -243,4 +256,5 @@ def test_sidecars_go_with_their_photo_and_an_edited_one_stays(wblut):
     assert "IMG_1.xmp is not copied" in wblut("correct in -o out --format png --overwrite")[2]
     assert [Path("out", name).read_text()[4:7] for name in ("IMG_1.AAE", "IMG_1.xmp")] == ["in/", "out"]
     assert wblut("correct in/IMG_1.JPG -o one/b.jpg --exclude *.mov")[0] == 0
+    assert wblut("correct in/IMG_1.AAE in/IMG_1.JPG -o named")[0] == 0 and "IMG_1.AAE" in files_in("named")
     assert files_in("one") == ["b.AAE", "b.jpg", "b.jpg.xmp", "b.xmp"]

@@ -67,7 +67,8 @@ def test_the_next_command_is_quoted_and_a_private_photo_makes_the_page_private(w
     wblut("correct -o out --report r.html --tint -5 --format jpg", "$(day) 1")
     assert Page().command == ["wblut", "review", "$(day) 1", "-o", "out", "--format", "jpeg", "--tint=-5"]
     Path("$(day) 1/a.png").chmod(0o600)
-    wblut("correct -o out --report r.html", "$(day) 1")
+    wblut("correct -o out --report r.html --series", "$(day) 1")
+    assert "Review has no --series" in Page().text
     assert Path("r.html").stat().st_mode & 0o777 == 0o600
 
 
