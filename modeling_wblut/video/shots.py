@@ -72,8 +72,9 @@ def _joined(runs: list[_Run]) -> list[_Run]:
     while costs and min(costs) < inf:
         index = costs.index(min(costs))
         first, second = runs[index : index + 2]
-        gray = np.average([first.gray, second.gray], 0, [_weight(first), _weight(second)])
-        findings = first.findings + second.findings
+        voters = [first, second] if costs[index] < 1 else [max(first, second, key=_weight)]  # a flash has no say
+        gray = np.average([run.gray for run in voters], 0, list(map(_weight, voters)))
+        findings = [finding for run in voters for finding in run.findings]
         runs[index : index + 2] = [_Run(first.start, second.end, findings, gray, first.after_cut, second.before_cut)]
         low = max(index - 1, 0)
         costs[low : index + 2] = [_cost(*pair) for pair in pairwise(runs[low : index + 2])]

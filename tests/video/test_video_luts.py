@@ -77,13 +77,13 @@ def test_two_inputs_of_one_name_are_refused(capsys):
         ([ORANGE] * 20 + [BLUE] * 2 + [ORANGE] * 20, [0]),  # a flash
         ([0 * ORANGE] * 20 + [ORANGE] * 20, [0]),  # a black lead-in
         ([ORANGE] * 13 + [BLUE] * 8 + [ORANGE] * 20, [0, 13, 21]),
-        ([ORANGE] * 30 + list(np.linspace(ORANGE, BLUE, 40).astype(np.uint8)) + [BLUE] * 30, [0, 50]),  # a dissolve
+        ([ORANGE] * 30 + list(np.linspace(ORANGE, BLUE, 40).astype(np.uint8)) + [BLUE] * 30, [0, 42, 62]),  # a dissolve
     ],
 )
 def test_a_clip_is_split_only_where_the_light_changes(frames, starts):
     timed = [(ImageInMemory(frame), index / 25, (index + 1) / 25) for index, frame in enumerate(frames)]
     found = find_stretches(timed, len(frames) / 25, GrayWorld(), Controls())
-    assert [25 * stretch.start for stretch in found] == pytest.approx(starts, abs=12 if len(frames) == 100 else 0.01)
+    assert [25 * stretch.start for stretch in found] == pytest.approx(starts, abs=5 if len(frames) == 100 else 0.01)
 
 
 @pytest.mark.parametrize(("name", "transfer"), [("arib-std-b67", 18), ("smpte2084", 16), ("bt709", 1)])
