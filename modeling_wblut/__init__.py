@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .batch.bursts import Shot, group_bursts
     from .batch.edits import Edit, edit_key, read_edits, save_edits
     from .batch.inputs import Inputs, find_inputs
+    from .batch.luts import LutFile, write_luts
     from .batch.results import Listener, Result
     from .classical.fitting import fit_statistics
     from .classical.method import ClassicalMethod
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from .media.lut_files import read_lut, write_lut
     from .media.photo import Photo, open_photo
     from .methods import DEFAULT_CHECKPOINT, load_method
+    from .training.api import train
+    from .training.recipe import TrainingRecipe
     from .video.api import FrameCorrector, correct_video
     from .video.encoding import Encoding
 
@@ -41,6 +44,7 @@ _NAMES_BY_MODULE = {
     "batch.bursts": ["Shot", "group_bursts"],
     "batch.edits": ["Edit", "edit_key", "read_edits", "save_edits"],
     "batch.inputs": ["Inputs", "find_inputs"],
+    "batch.luts": ["LutFile", "write_luts"],
     "batch.results": ["Listener", "Result"],
     "classical.fitting": ["fit_statistics"],
     "classical.method": ["ClassicalMethod"],
@@ -59,6 +63,8 @@ _NAMES_BY_MODULE = {
     "media.lut_files": ["read_lut", "write_lut"],
     "media.photo": ["Photo", "open_photo"],
     "methods": ["DEFAULT_CHECKPOINT", "load_method"],
+    "training.api": ["train"],
+    "training.recipe": ["TrainingRecipe"],
     "video.api": ["FrameCorrector", "correct_video"],
     "video.encoding": ["Encoding"],
 }

@@ -172,9 +172,7 @@ def _frame(desk: Desk, photo: int) -> Frame:
 
 def _edit(entry: str | dict[str, Any]) -> wb.Edit:
     try:
-        settings = dict(json.loads(entry) if isinstance(entry, str) else entry)
-        others = {name: settings.pop(name) for name in ("method", "like", "accepted") if name in settings}
-        return wb.Edit(settings, **others)
+        return wb.Edit.from_json(dict(json.loads(entry) if isinstance(entry, str) else entry))
     except (TypeError, ValueError) as error:
         raise wb.WBLUTError(str(error)) from error
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import modeling_wblut as wb
 from modeling_wblut.errors import cause_of
-from modeling_wblut.estimation import consensus, series_sample
+from modeling_wblut.estimation import series_sample
 
 from .frame import SLIDERS, Frame, Question
 from .job import Job
@@ -197,7 +197,7 @@ class Shoot:
         self._shared = {
             frame: finding
             for burst in (bursts if self.job.bursts else ())
-            for finding in [consensus([one.seen.finding for one in series_sample(burst)])]
+            for finding in [wb.consensus([one.seen.finding for one in series_sample(burst)])]
             for frame in burst
         }
         for frame in self.frames.values():

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import modeling_wblut as wb
 from modeling_wblut.batch.text import printable
 
-from . import apply, correct, estimate, evaluate, export, fit, info, lut, options, review
+from . import apply, correct, estimate, evaluate, export, fit, info, lut, options, review, train
 
 COMMANDS = {
     "correct": correct,
@@ -23,6 +23,7 @@ COMMANDS = {
     "apply": apply,
     "evaluate": evaluate,
     "fit": fit,
+    "train": train,
     "export": export,
     "info": info,
 }

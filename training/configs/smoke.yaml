@@ -1,7 +1,2 @@
-# Runs the whole pipeline in seconds, on generated pictures. The model that it leaves is of no use on photos.
-synthetic_photos: 256
-cast_count: 64
-epochs: 2
-batch_size: 8
-checkpoint_steps: 20
-output_dir: runs/smoke
+# modeling_wblut/training/recipes/smoke.yaml has the fields. Add your own below.
+extends: smoke
