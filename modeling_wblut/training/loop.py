@@ -3,7 +3,7 @@
 import math
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Protocol
@@ -143,8 +143,8 @@ def _prepare(recipe: TrainingRecipe, accelerator: Accelerator, resumes: bool) ->
         accelerator.print(f"{pictures.unmasked_charts} pairs have no mask file, so any colour chart in them shows")
     set_seed(recipe.seed, device_specific=True)
     tuning = KeepingTask if recipe.keep_weight else ModelTask
-    task = {"new": ModelTask, "tune": tuning, "light_map": LightMapTask}[recipe.purpose]
-    return task(model, Triplets(pictures, simulator, recipe, model.thumbnail_size), accelerator)
+    tasks: dict[str, Callable[..., Task]] = {"new": ModelTask, "tune": tuning, "light_map": LightMapTask}
+    return tasks[recipe.purpose](model, Triplets(pictures, simulator, recipe, model.thumbnail_size), accelerator)
 
 
 def _summary(progress: RunRecord, best: dict[str, float], folder: Path) -> str:

@@ -32,7 +32,8 @@ def load_recipe(config: str | os.PathLike[str] | None = None, **fields: object) 
     named = _read_config(RECIPES / f"{base}.yaml")[1] if base else {}
     recipe = TrainingRecipe(**named | written | given)
     if recipe.purpose == "tune" and not is_old_run:  # under any recipe, forgetting has to be asked for
-        recipe = TrainingRecipe(**{"keep_weight": 1.0} | named | written | given)
+        keeping = {"keep_weight": _read_config(RECIPES / "tune.yaml")[1]["keep_weight"]}
+        recipe = TrainingRecipe(**keeping | named | written | given)
     if not is_old_run and (idle := [name for name in given if not recipe.uses(name)]):
         raise UsageError(f"{', '.join(idle)} would do nothing in {PURPOSES[recipe.purpose]}")
     if idle := [name for name in written if not recipe.uses(name)]:  # one file may serve several kinds of run
