@@ -29,6 +29,9 @@ def save_checkpoint(accelerator: "Accelerator", folder: Path, progress: RunRecor
 
 
 def save_model(model: WBLUTModel, folder: Path, scores: dict[str, float]) -> None:
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".") as scratch:
         model.save_pretrained(scratch)

@@ -7,7 +7,6 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 from torch.nn import functional as F
-from transformers.utils import cached_file
 
 from modeling_wblut.backbone import Backbone
 from modeling_wblut.configuration_wblut import WBLUTConfig
@@ -52,6 +51,8 @@ def _new_model(recipe: TrainingRecipe, simulator: Simulator) -> WBLUTModel:
 
 def load_dinov2(backbone: Backbone, source: str) -> None:
     """Fill a backbone from the first layers of facebook/dinov2-small, as a Hub id or a folder."""
+    from transformers.utils import cached_file
+
     try:
         stored = load_file(str(cached_file(source, "model.safetensors")))
     except OSError as error:

@@ -14,7 +14,6 @@ from accelerate.state import AcceleratorState
 from accelerate.utils import set_seed
 from filelock import FileLock
 from torch import Tensor, nn
-from transformers.utils import logging
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.modeling_wblut import WBLUTModel
@@ -59,7 +58,6 @@ class Task(Protocol):
 
 def run(recipe: TrainingRecipe) -> dict[str, float]:
     """Train or resume a run, leave its best model in the output folder, and return that model's validation scores."""
-    logging.disable_progress_bar()
     folder = Path(recipe.output_dir)
     AcceleratorState._reset_state()  # or a second run in one process would have to keep the first one's precision
     accelerator = Accelerator(
