@@ -35,6 +35,8 @@ def test_the_help_names_every_recipe(name, capsys):
 def test_the_recipe_follows_from_what_is_asked():
     assert load_recipe(photos="a").encoder == "voting"
     assert load_recipe(pairs="a", init_from="default") == load_recipe("tune", pairs="a")
+    assert load_recipe("small", pairs="a", init_from="default").keep_weight > 0
+    assert load_recipe(photos="a", edits="b") == load_recipe("taste", photos="a", edits="b")
     assert load_recipe(photos="a", part="light_map") == load_recipe("local", photos="a")
 
 

@@ -111,6 +111,24 @@ def test_fine_tuning_in_mixed_precision_starts_from_the_shipped_weights(tmp_path
     assert ("before   after" if best["step"] else "model unchanged") in capsys.readouterr().out
 
 
+def test_rehearsal_holds_the_model_and_its_norms_where_they_were(tmp_path):
+    fields = TINY | {"mixed_precision": "no"}
+    train("smoke", **fields, output_dir=tmp_path / "start")
+    for name, weight in ("loose", 0.001), ("held", 30):
+        train(
+            **fields, init_from=tmp_path / "start", keep_weight=weight, learning_rate=1e-3, output_dir=tmp_path / name
+        )
+    loose, held = (
+        history(tmp_path / name)[-1]["keep_loss"] / weight for name, weight in (("loose", 0.001), ("held", 30))
+    )
+    assert held < 0.7 * loose
+    start, tuned = (
+        load_file(next((tmp_path / name).glob(place)))
+        for name, place in (("start", "model.safetensors"), ("loose", "*/model.safetensors"))
+    )
+    assert all(torch.equal(start[name], tuned[name]) for name in start if "running" in name)
+
+
 @pytest.mark.parametrize("field", ["init_from", "teacher"])
 def test_a_folder_that_holds_no_model_is_named(tmp_path, field):
     (folder := tmp_path / "empty").mkdir()

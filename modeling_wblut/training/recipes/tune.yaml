@@ -5,7 +5,7 @@ everyday_share: 0.5
 validation_share: 0.15
 triplet_weight: 0
 late_triplet_weight: 0
-keep_weight: 1
+keep_weight: 3
 
 epochs: 3
 batch_size: 8
