@@ -4,8 +4,10 @@ import copy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import onnx
 import torch
+from onnx import helper, numpy_helper
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
@@ -43,6 +45,16 @@ def _even_out(model: WBLUTModel, thumbnails: Tensor) -> None:
             move(branch.widen.weight[-WIDTH:], branch.widen.bias[-WIDTH:], branch.narrow)
 
 
+def _halve_tables(graph: onnx.GraphProto) -> None:
+    """Store as float16 each large table that loses nothing by it. onnxruntime widens them as it loads."""
+    for table in graph.initializer:
+        values = numpy_helper.to_array(table)
+        if values.dtype == np.float32 and values.size > 2048 and (values.astype(np.float16) == values).all():
+            name = table.name
+            table.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}_half"))
+            graph.node.insert(0, helper.make_node("Cast", [table.name], [name], to=onnx.TensorProto.FLOAT))
+
+
 def export_quantized(model: WBLUTModel, thumbnails: Tensor) -> bytes:
     """`export_onnx`, fitted to a few typical (B, 3, S, S) thumbnails. Run the result on one thumbnail at a time."""
     model = copy.deepcopy(model).eval()
@@ -56,4 +68,6 @@ def export_quantized(model: WBLUTModel, thumbnails: Tensor) -> bytes:
     del proto.graph.value_info[:]  # the quantiser infers shapes anew
     with TemporaryDirectory() as folder:
         quantize_dynamic(proto, path := Path(folder, "model.onnx"), per_channel=True, nodes_to_quantize=nodes)
-        return path.read_bytes()
+        proto = onnx.load(path)
+    _halve_tables(proto.graph)
+    return proto.SerializeToString()
