@@ -1,6 +1,6 @@
 """Videos from end to end: frames in memory, and files. Only the files need PyAV."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import islice
@@ -13,14 +13,17 @@ import numpy as np
 from modeling_wblut.controls import Controls
 from modeling_wblut.errors import MissingExtraError, WBLUTError
 from modeling_wblut.estimation import Finding, Method, consensus, examine_one
-from modeling_wblut.images import Image, Images, as_batch, is_tensor
+from modeling_wblut.images import Image, Images, as_batch, check_range, is_tensor
 from modeling_wblut.lookup import apply_lut
-from modeling_wblut.media.atomic import mode_of, open_atomic
+from modeling_wblut.media.atomic import open_from
+from modeling_wblut.media.spaces import SRGB
 from modeling_wblut.methods import MethodSource, load_method
 from modeling_wblut.thumbnail import ImageInMemory, Picture
 
 from .bars import without_bars
+from .cubes import SRGB_CODES, Codes
 from .encoding import Encoding
+from .shots import Stretch, find_stretches
 from .steady import FrameLuts, Move, SteadyLuts
 
 if TYPE_CHECKING:
@@ -57,6 +60,7 @@ class FrameCorrector:
         """Take the next frame, and return its (M, M, M, 3) LUT instead of applying it."""
         if time is not None and not np.isfinite(time):
             raise ValueError(f"time must be a number of seconds, not {time}")
+        check_range(frame)
         if is_tensor(frame) and len(as_batch(frame)) == 1:
             frame = as_batch(frame)[0]
         self._time = self._time + self._step if time is None else float(time)
@@ -121,6 +125,25 @@ def examine_video(path: Path, method: Method, controls: Controls) -> Finding:
         return consensus([examine_one(method, without_bars(frame), controls) for frame in frames])
 
 
+def examine_shots(
+    path: Path, method: Method, controls: Controls, on_frame: Callable[[float, float], object]
+) -> list[Stretch]:
+    """A finding for each part of a clip that needs its own. Every frame is read, to find the cuts."""
+    with _open_video(path) as clip:
+
+        def timed() -> Iterator[tuple[Picture, float, float]]:
+            for frame in clip.frames():
+                on_frame(start := clip.seconds_to(frame), clip.duration)
+                yield frame, start, start + float(frame.decoded.duration * clip.time_base or 1 / clip.rate)
+
+        return find_stretches(timed(), clip.duration, method, controls)
+
+
+def space_of_video(path: Path) -> Codes:
+    with _open_video(path) as clip:
+        return SRGB_CODES if clip.display.space is SRGB else (clip.first.color_primaries, clip.first.color_trc)
+
+
 def write_video(
     source: Path,
     target: Path,
@@ -131,7 +154,7 @@ def write_video(
 ) -> list[str]:
     """Write `target`, and return remarks for the user. An original is replaced only if nothing would be lost.
 
-    `on_frame` hears of the seconds done and the clip's length. `opener` stands in for `open_atomic`.
+    `on_frame` hears of the seconds done and the clip's length. `opener` stands in for `open_from`.
     """
     _require_av()
     from .rewrite import rewrite
@@ -145,7 +168,7 @@ def write_video(
 
         return watched
 
-    return rewrite(source, target, luts_for, encoding, opener or (lambda: open_atomic(target, mode_of(source))))
+    return rewrite(source, target, luts_for, encoding, opener or (lambda: open_from(source, target)))
 
 
 def preview_video(path: Path, max_side: int) -> np.ndarray:
