@@ -170,14 +170,18 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def _parse(text: str) -> dict[str, Edit]:
-    document, places = json.loads(text), _places(text)
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise json.JSONDecodeError(f"not valid JSON ({error.msg})", text, error.pos) from error
+    places = _places(text)
 
     def fault(message: object, *keys: str) -> json.JSONDecodeError:
         return json.JSONDecodeError(str(message), text, places.get(keys, 0))
 
     if not isinstance(document, dict) or "version" not in document:
         raise fault(f'expected {{"version": {VERSION}, "photos": {{...}}}}')
-    if type(version := document["version"]) is not int or version != VERSION:
+    if (version := document["version"]) is True or version != VERSION:
         raise fault(f"this release of wblut reads version {VERSION}, not {_json(version)}", "version")
     if unknown := sorted(document.keys() - {"version", "photos"}):
         raise fault(f'{unknown[0]} is neither "version" nor "photos"', unknown[0])
