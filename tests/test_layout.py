@@ -12,12 +12,13 @@ PACKAGE = Path(wb.__file__).parent
 DOORS = {"__init__", "__main__", "api", "methods"}
 HUB_CODE = {
     *("configuration_wblut", "modeling_wblut", "image_processing_wblut", "pipeline_wblut", "hub"),
-    *("borders", "backbone", "gate", "encoders", "histogram", "light_map"),
+    *("borders", "backbone", "gate", "encoders", "histogram", "light_map", "losses", "taste"),
     *("correction", "estimation", "controls", "luts", "thumbnail", "spaces"),
     *("lookup", "lookup_torch", "lookup_reference", "images", "color", "errors"),
 }
 # The public names that are not at the top level. docs/python.md lists them too.
 PUBLIC_IN_MODULES = {
+    "app": {"Job", "host", "review"},
     "batch.text": {"cast_in_words", "counted", "counted_files", "printable", "reason_in_words"},
     "classical": {"CORRECTIONS", "METHODS"},
     "controls": {"CONTROL_RANGES"},
