@@ -27,6 +27,8 @@ def refuse_loss(losses: list[str]) -> None:
 
 def cause_of(error: Exception) -> str:
     """An exception as one line for the user, without the file's name."""
+    if isinstance(error, FileNotFoundError) and error.errno:  # Windows has several wordings
+        return "no such file or directory"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
     if isinstance(error, MemoryError):

@@ -11,7 +11,7 @@ import threading
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -121,8 +121,14 @@ class Record:
         """Drop the entries of outputs that were redone or removed, once they are most of the record."""
         if sum(map(len, self._by_name.values())) <= 2 * len(self._by_name) + 100:
             return
-        with self._lock, suppress(OSError, WBLUTError), self._opened(os.O_RDWR) as descriptor:
-            self._take_in(descriptor)
+
+        def rename(partial: Path, path: Path) -> None:
+            if os.name == "nt":  # it replaces no file that is open, which also stops this if another run waits
+                opened.close()
+            partial.replace(path)
+
+        with self._lock, suppress(OSError, WBLUTError), ExitStack() as opened:
+            self._take_in(opened.enter_context(self._opened(os.O_RDWR)))
             lines = list(self._findings.values())
             for entries in self._by_name.values():
                 for entry in {(one.name, one.digest, one.stamp, one.source_digest): one for one in entries}.values():
@@ -131,7 +137,7 @@ class Record:
                     is_redone = stamp != entry.stamp and any(other.stamp == stamp for other in entries)
                     if entry.in_place or not (stamp is None or is_redone):
                         lines.append(entry.as_json())
-            with open_atomic(self.path) as file:
+            with open_atomic(self.path, rename=rename) as file:
                 file.writelines(map(_line, lines))
 
     @contextmanager

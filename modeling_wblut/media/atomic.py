@@ -1,8 +1,8 @@
 """Writes that leave the whole new file or the old state, whatever happens."""
 
 import os
-import platform
 import re
+import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,7 +15,9 @@ from modeling_wblut.errors import naming
 from .attributes import carry_over, refuse_to_split
 from .locks import folder_lock
 
-_MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
+# Not `platform.node`, which starts a slow query on Windows.
+_HOST = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
+_MACHINE = f"{zlib.crc32(os.fsencode(_HOST)):08x}"
 _PARTIAL = re.compile(r"\.wblut-(?:([0-9a-f]{8})-(?=[0-9a-f]{16}))?.*\.tmp")
 _ABANDONED_AFTER = 3600  # seconds without a write, for a file of another machine, whose locks cannot be seen
 

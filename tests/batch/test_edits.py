@@ -85,7 +85,7 @@ def test_an_edit_that_cannot_be_followed_is_named(wblut):
     ],
 )
 def test_a_malformed_file_is_named_with_its_line_and_stays(wblut, entry, cause):
-    FILE.write_text(text := f'{{"version": 1, "photos": {{\n"c.png": {{"tint": 1}},\n{entry}\n}}}}')
+    FILE.write_text(text := f'{{"version": 1, "photos": {{\n"c.png": {{"tint": 1}},\n{entry}\n}}}}', newline="")
     with pytest.raises(wb.UsageError, match=rf"wblut-edits\.json, line 3: .*({cause})"):
         wb.save_edits("out", {"c.png": None})
     assert wblut("correct in -o out --overwrite")[0] == 2 and contents("out") == {FILE.name: text.encode()}

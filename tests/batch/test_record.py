@@ -233,6 +233,7 @@ def test_in_place_keeps_the_owner_or_refuses(wblut, monkeypatch):
     assert (status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)) == (1234, 5678, 0o664)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need special rights")
 def test_in_place_splits_no_hard_link_and_stays_below_what_was_named(wblut):
     original = save("in/a.png", scene(WARM))
     save("library/b.png", scene(WARM))

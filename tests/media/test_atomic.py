@@ -29,6 +29,7 @@ def test_only_abandoned_partials_are_removed(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {elsewhere.name, "mine.tmp", "a.jpg"}
 
 
+@pytest.mark.skipif(os.name == "nt", reason="POSIX permissions")
 def test_permissions_are_set_for_a_new_file_and_kept_for_a_replaced_one(tmp_path):
     path = tmp_path / "new folder" / ("n" * 250 + ".jpg")
     write_atomic(path, b"first", mode=0o600)
