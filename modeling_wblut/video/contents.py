@@ -19,7 +19,7 @@ from .ycbcr import UNSPECIFIED, luma_weights
 # Tags that describe the file's making or its layout, which a new file states for itself.
 OWN_TAGS = ("bps", "duration", "number_of_", "_statistics_", "encoder")
 _LAYOUT_TAGS: tuple[str, ...] = (*OWN_TAGS, "software", "major_brand", "minor_version", "compatible_brands")
-_LAYOUT_TAGS += ("handler_name", "vendor_id")
+_LAYOUT_TAGS += ("handler_name", "vendor_id", "datasize", "videosize", "audiosize")
 _LAYOUT_TAGS += ("alpha_mode", "mimetype", "filename", "wm/encodingsettings", "wmfsdk", "isvbr", "vbr peak", "buffer a")
 _LAYOUT_TAGS += ("deviceconformance", "aspectratio", "has", "last", "canseek", "metadatacreator", "metadatadate")
 _LAYOUT_TAGS += ("uid", "generation_uid", "operational_pattern", "application_platform", "toolkit_version")
@@ -109,8 +109,10 @@ def read_contents(path: Path) -> Contents:
             facts["the chapters"] = len(chapters)
             tags |= {pair for chapter in chapters for pair in _tags(chapter["metadata"])}
         frames, tracks = 0, [Track(_kind(stream)) for stream in clip.container.streams]
+        has_begun = False  # frames before the first key frame were never to be seen
         for packet in clip.packets():
-            frames += packet.stream.index == clip.stream.index and not packet.is_discard
+            if packet.stream.index == clip.stream.index and (has_begun := has_begun or packet.is_keyframe):
+                frames += not packet.is_discard
             if frames < _FIRST_PACKETS and has_avchd_note(bytes(packet)):
                 facts["the recording date and the camera's make (AVCHD)"] = True
             tracks[packet.stream.index].packets += 1
