@@ -156,13 +156,25 @@ def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Strea
     others = [one for one in clip.container.streams.video if one is not clip.stream and not is_cover(one)]
     notes = [f"video track {one.index} is copied uncorrected" for one in others if one.index in streams]
     feed = Feed(cast(av.VideoStream, streams[clip.stream.index]), clip.time_base)
+    last_ticks: dict[int, int] = {}
     for item in _corrected(clip, luts):
         if isinstance(item, av.VideoFrame):
             output.mux(feed.encode(item))
         elif item.stream.index in streams:
             item.stream = streams[item.stream.index]
+            if output.format.name == "avi" and item.stream.type == "audio":
+                _keep_rising(item, last_ticks)
             output.mux(item)
     output.mux(feed.encode(None))
     if feed.has_scaled:
         notes.append("its frames change size, and are all scaled to the first one's")
     return notes
+
+
+def _keep_rising(packet: av.Packet, last_ticks: dict[int, int]) -> None:
+    """AVI counts sound in a unit worked out from its bit rate, in which two ADPCM packets may round to one time."""
+    index, unit = packet.stream.index, packet.stream.time_base
+    if packet.dts is not None and unit:
+        tick = round(packet.dts * packet.time_base / unit)
+        packet.pts = packet.dts = last_ticks[index] = max(tick, last_ticks.get(index, tick - 1) + 1)
+        packet.time_base, packet.duration = unit, 0
