@@ -151,7 +151,9 @@ def test_the_source_is_closed_before_it_is_replaced():
 
 def test_what_a_new_file_states_for_itself_is_no_loss():
     assert correct(write_clip("a.flv", GRAIN, "-flvflags add_keyframe_index")) == []
-    data = write_clip(Path("a.ts"), np.tile(GRAIN, (3, 1, 1, 1)), "-c:v libx264 -g 6 -bf 0 -sc_threshold 0").read_bytes()
+    data = write_clip(
+        Path("a.ts"), np.tile(GRAIN, (3, 1, 1, 1)), "-c:v libx264 -g 6 -bf 0 -sc_threshold 0"
+    ).read_bytes()
     Path("a.ts").write_bytes(data[188 * 5 + 50 :])  # a capture that begins within a packet, and before a key frame
     assert correct("a.ts") == [] and len(read_clip("a.ts")) == 6
 
