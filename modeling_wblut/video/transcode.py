@@ -98,6 +98,8 @@ def _add_streams(
             stream = output.add_stream_from_template(source, opaque=True)
             if isinstance(stream, av.AudioStream) and (plain := _PLAIN_LAYOUTS.get(stream.codec_context.layout.name)):
                 stream.codec_context.layout = av.AudioLayout(plain)
+            if output.format.name == "avi" and _codec_of(source) in ("mp2", "mp3", "ac3"):
+                _count_in_frames(stream)
         elif source.type == "audio" and not is_unknown:
             problem = f"{output.format.name} cannot hold its {_codec_of(source)} sound"
             raise WBLUTError(problem + _better_choice(source, clip.path.suffix.lower()))
@@ -127,6 +129,12 @@ def _fits(source: Stream, container: str) -> bool:
             trial.start_encoding()
         return True
     return False
+
+
+def _count_in_frames(sound: Stream) -> None:
+    """With its old block size, an AVI would time this sound wrongly. Only opening the codec sets that option."""
+    sound.codec_context.options = {"block_align": "0"}
+    sound.codec_context.open()
 
 
 def _codec_of(stream: Stream) -> str:

@@ -55,7 +55,7 @@ def packets(path, stream):
         ("a.mov", f"{SOUND} -c:v prores_ks -c:a pcm_s24le -timecode 01:00:00:00"),
         ("a.webm", f"{SOUND} -pix_fmt yuv420p -deadline realtime"),
         ("a.mkv", "-c:v ffv1 -pix_fmt gray"),
-        ("a.avi", "-c:v mjpeg -q:v 2"),
+        ("a.avi", f"{SOUND} -c:v mjpeg -q:v 2 -c:a ac3"),
         ("a.mts", f"{SOUND} -c:v libx264 -pix_fmt yuv420p -flags +ildct+ilme -top 1 -c:a ac3"),
     ],
 )
