@@ -160,8 +160,9 @@ def check_size(width: int, height: int) -> None:
 def check_claims(pixel_counts: list[int], file_size: int) -> None:
     """Refuse a tiny file that would take gigabytes or minutes to decode."""
     allowed = _FREE_PIXELS + _PIXELS_PER_BYTE * file_size
-    if max(pixel_counts) > allowed or sum(pixel_counts) > _FRAMES_ALLOWANCE * allowed:
-        claim = f"{sum(pixel_counts) // 10**6:,} megapixels in {file_size:,} bytes"
+    largest, total = max(pixel_counts), sum(pixel_counts)
+    if largest > allowed or total > _FRAMES_ALLOWANCE * allowed:
+        claim = f"{(largest if largest > allowed else total) // 10**6:,} megapixels in {file_size:,} bytes"
         raise WBLUTError(f"it claims {claim}, too few for a photo of that size: it is truncated, damaged or blank")
 
 

@@ -187,3 +187,23 @@ def test_a_preview_keeps_transparency_if_asked():
     assert np.array_equal(photo.preview(64, alpha=True), scene(alpha=True))
     assert photo.preview(32, alpha=True).shape == (24, 32, 4)
     assert photo_of(saved(scene(), "JPEG", progressive=True)).preview(32, alpha=True).shape == (24, 32, 3)
+
+
+def test_an_animated_avif_keeps_its_exif_byte_for_byte():
+    block = exif_block().removeprefix(exif.PREFIX)
+    untagged = block.replace(b"\x01\x12", b"\x01\x13", 1)  # or Pillow would take the orientation out
+    file = saved(scene(), "AVIF", save_all=True, append_images=[Image.fromarray(scene()[::-1])], exif=untagged)
+    result = corrected(file.replace(untagged, block))
+    assert block in result and not result.dropped
+
+
+def test_a_one_bit_palette_tiff_whose_pages_loop_is_corrected():
+    colors = np.zeros((3, 256), np.uint16)
+    colors[:, 1] = 200 * 257, 100 * 257, 0
+    tifffile.imwrite(stream := BytesIO(), np.eye(8, dtype=np.uint8), photometric="palette", colormap=colors)
+    file = bytearray(stream.getvalue())
+    with tifffile.TiffFile(BytesIO(file)) as tiff:
+        page = tiff.pages[0]
+        file[page.tags["BitsPerSample"].valueoffset] = 1
+        struct.pack_into("<I", file, page.offset + 2 + 12 * len(page.tags), page.offset)
+    assert photo_of(corrected(bytes(file))).preview(8).max((0, 1)).tolist() == [150, 100, 0]

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
 
+from modeling_wblut.errors import WBLUTError
 from modeling_wblut.images import to_pixels
 from modeling_wblut.media.codec import Codec, Holding, check_size, is_neutral
 from modeling_wblut.media.recolor import Recolor, strips
@@ -33,7 +34,12 @@ class Bmp(Codec, format="bmp"):
 
     @classmethod
     def check_header(cls, file: BinaryIO) -> None:
-        check_size(*BmpImageFile(file).size)
+        try:
+            check_size(*BmpImageFile(file).size)
+        except OSError as error:
+            if str(error).startswith("Unsupported BMP"):
+                raise WBLUTError(f"its {str(error).removeprefix('Unsupported BMP ')} is not supported") from error
+            raise
 
     def _palette(self, data: bytes | memoryview) -> np.ndarray:
         """A (1, N, 3) RGB view."""

@@ -169,14 +169,14 @@ class Heif(Codec):
     def claims(self) -> list[int]:
         container = self.container
         alphas = [number for number, item in container.items.items() if _is_alpha(item)]
-        found = [tracks.claim(track) for track in tracks.of(container.boxes)]  # Their frames are held all at once.
-        for item in (container.items[n] for n in container.with_inputs([self._main, *self._pictures(), *alphas])):
-            found.append(prod(item.size))
+        found = [claim for track in tracks.of(container.boxes) for claim in tracks.claims(track)]
+        for item in (container.items[n] for n in container.with_inputs({self._main, *self._pictures(), *alphas})):
+            found.append(prod(item.size) if item.find(b"ispe") else 0)  # Early encoders gave alpha no size.
             if item.type == self.item_type:
                 found[-1] = max(found[-1], prod(self._header(item).size))
             elif item.type == b"grid":
                 found.append(prod(struct.unpack_from(">4xII" if item.data[1] & 1 else ">4xHH", item.data)))
-        return found
+        return found if self.bits == 8 else [2 * claim for claim in found]  # Deep samples take twice the memory.
 
     def _maps(self) -> list[int]:
         """The images that hold no colours: auxiliary ones, and all but the base of a tone map or sample transform."""

@@ -7,6 +7,7 @@ from modeling_wblut.media.boxes import Box, split_boxes
 from modeling_wblut.media.codec import Holding
 from modeling_wblut.media.formats.jpeg.holdings import label
 
+_MAX_FRAMES = 1 << 20  # More than libavif reads.
 _KINDS = {b"soun": "the sound track", b"pict": "frames", b"vide": "frames", b"auxv": "the transparency or depth track"}
 
 
@@ -29,10 +30,10 @@ def _samples(track: bytes) -> int:
     return int.from_bytes(_find(track, b"mdia", b"minf", b"stbl", b"stsz")[8:12])
 
 
-def claim(track: bytes) -> int:
-    """The pixels of all of a track's frames."""
+def claims(track: bytes) -> list[int]:
+    """The pixels of each of a track's frames."""
     width, height = struct.unpack(">H2xH2x", _find(track, b"tkhd")[-8:])
-    return width * height * _samples(track)
+    return [width * height] * min(_samples(track), _MAX_FRAMES)
 
 
 def holdings(track: bytes) -> Iterator[Holding]:

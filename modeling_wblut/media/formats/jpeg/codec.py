@@ -80,6 +80,8 @@ class Jpeg(Codec, format="jpeg"):
         if self.is_cmyk:
             self.dropped.append("the CMYK colours (now sRGB)")
         self._list_extras()
+        if self.is_gray and not self.takes_map:
+            raise WBLUTError("a greyscale JPEG with further pictures in colour is not supported")
 
     def _list_extras(self) -> None:
         jpeg, pictures = self.jpeg, self.jpeg.pictures()

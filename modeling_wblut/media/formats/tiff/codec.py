@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffFile
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.media.codec import (
@@ -105,7 +105,9 @@ class _Page:
         raw = page.asarray(squeeze=False, maxworkers=1, buffersize=1 << 22)[:, 0]  # (planes, H, W, samples)
         samples = raw[0] if len(raw) == 1 else np.ascontiguousarray(raw[..., 0].transpose(1, 2, 0))
         if self.is_palette:
-            return (self.palette()[0] >> 8).astype(np.uint8)[samples[..., 0]]
+            return (self.palette()[0] >> 8).astype(np.uint8)[
+                samples[..., 0].astype(np.uint8) if samples.dtype == bool else samples[..., 0]
+            ]
         if self.is_gray:
             samples = stretch(samples.view(np.uint8) if samples.dtype == bool else samples, page.bitspersample)
             if page.photometric == PHOTOMETRIC.MINISWHITE:
@@ -140,6 +142,8 @@ class _Page:
             supported &= not self.converted or page.dtype.kind == "u"
             if page.photometric not in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, *_CONVERTED):
                 raise WBLUTError(f"TIFF pages of {PHOTOMETRIC(page.photometric).name} samples are not supported")
+        if page.compression not in TIFF.DECOMPRESSORS:
+            raise WBLUTError(f"TIFF compression {int(page.compression)} is not supported")
         if not supported or page.imagedepth > 1:
             raise WBLUTError(
                 f"TIFF pages of {page.samplesperpixel} samples of {page.bitspersample} bits are not supported"
@@ -169,7 +173,7 @@ class Tiff(Codec, format="tiff"):
             raise RawFileError
         structure, stream = Structure(data), BytesIO(data)
         weakref.finalize(self, stream.close)  # tifffile's reference cycles would hold the bytes until a collection.
-        tops = list(_open(stream).pages)
+        tops = list(_pages(stream))
         # tifffile only logs a directory that lies past the end of the file. Following the last link fails on it.
         structure.follow(structure.read(tops[-1].offset).link if tops else structure.root)
         self._all_pages = pages = [_Page(page, structure) for top in tops for page in (top, *(top.pages or ()))]
@@ -202,7 +206,7 @@ class Tiff(Codec, format="tiff"):
 
     @classmethod
     def check_header(cls, file: BinaryIO) -> None:
-        for page in _open(file).pages:
+        for page in _pages(file):
             check_size(page.imagewidth, page.imagelength)
 
     def holdings(self) -> Iterator[Holding]:
@@ -265,8 +269,14 @@ class Tiff(Codec, format="tiff"):
         return structure.output.getvalue()
 
 
-def _open(file: BinaryIO) -> Any:
-    return TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False)  # Microscopes' pages are plain pages here.
+def _pages(file: BinaryIO) -> Iterator[Any]:
+    """Each page once: tifffile would follow a chain that leads back into itself for ever."""
+    seen = set()
+    for page in TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False).pages:  # Microscopes' are plain here.
+        if page.offset in seen:
+            return
+        seen.add(page.offset)
+        yield page
 
 
 def _sample_values(samples: np.ndarray) -> dict[int, tuple[int, Any]]:
