@@ -14,7 +14,6 @@ from accelerate.state import AcceleratorState
 from accelerate.utils import set_seed
 from filelock import FileLock
 from torch import Tensor, nn
-from transformers.utils import logging
 
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.modeling_wblut import WBLUTModel
@@ -23,7 +22,7 @@ from modeling_wblut.simulation.simulator import Simulator
 from .checkpoints import save_checkpoint, save_model
 from .initialize import build_model
 from .light import LightMapTask
-from .model_task import ModelTask
+from .model_task import KeepingTask, ModelTask
 from .optimizer import build_optimizer, set_learning_rate
 from .pictures import Pictures
 from .progress import VERSION, RunRecord, find_checkpoints, start_or_resume
@@ -57,16 +56,8 @@ class Task(Protocol):
         """What the best model has least of."""
 
 
-_TASKS: dict[str, Callable[[WBLUTModel, Triplets, Accelerator], Task]] = {
-    "new": ModelTask,
-    "tune": ModelTask,
-    "light_map": LightMapTask,
-}
-
-
 def run(recipe: TrainingRecipe) -> dict[str, float]:
     """Train or resume a run, leave its best model in the output folder, and return that model's validation scores."""
-    logging.disable_progress_bar()
     folder = Path(recipe.output_dir)
     AcceleratorState._reset_state()  # or a second run in one process would have to keep the first one's precision
     accelerator = Accelerator(
@@ -149,7 +140,9 @@ def _prepare(recipe: TrainingRecipe, accelerator: Accelerator, resumes: bool) ->
     if pictures.unmasked_charts:
         accelerator.print(f"{pictures.unmasked_charts} pairs have no mask file, so any colour chart in them shows")
     set_seed(recipe.seed, device_specific=True)
-    return _TASKS[recipe.purpose](model, Triplets(pictures, simulator, recipe, model.thumbnail_size), accelerator)
+    tuning = KeepingTask if recipe.keep_weight else ModelTask
+    tasks: dict[str, Callable[..., Task]] = {"new": ModelTask, "tune": tuning, "light_map": LightMapTask}
+    return tasks[recipe.purpose](model, Triplets(pictures, simulator, recipe, model.thumbnail_size), accelerator)
 
 
 def _summary(progress: RunRecord, best: dict[str, float], folder: Path) -> str:
