@@ -16,8 +16,8 @@ from modeling_wblut.estimation import Finding, Method, consensus, examine_one
 from modeling_wblut.images import Image, Images, as_batch, check_range, is_tensor
 from modeling_wblut.lookup import apply_lut
 from modeling_wblut.media.atomic import open_from
-from modeling_wblut.media.spaces import SRGB
 from modeling_wblut.methods import MethodSource, load_method
+from modeling_wblut.spaces import SRGB
 from modeling_wblut.thumbnail import ImageInMemory, Picture
 
 from .bars import without_bars

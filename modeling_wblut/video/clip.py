@@ -17,7 +17,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from modeling_wblut.errors import WBLUTError, cause_of
-from modeling_wblut.media.spaces import from_cicp
+from modeling_wblut.spaces import from_cicp
 
 from . import asf
 from .bitstream import is_dv_whole, is_lossless

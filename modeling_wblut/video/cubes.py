@@ -14,7 +14,7 @@ from modeling_wblut.color import identity_lut, linear_to_srgb, srgb_to_linear
 from modeling_wblut.luts import map_colors, resample
 from modeling_wblut.media.lut_files import read_lut
 from modeling_wblut.media.lut_files.cube import format_cube
-from modeling_wblut.media.spaces import HLG, PQ, SRGB, ColorSpace, from_cicp
+from modeling_wblut.spaces import HLG, PQ, SRGB, ColorSpace, from_cicp
 
 Codes = tuple[int, int]  # ITU-T H.273: primaries and transfer
 SRGB_CODES = (1, 13)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from modeling_wblut.kernels.cpu.planes import lookup_planes
 from modeling_wblut.media.metadata.exif import upright
-from modeling_wblut.media.spaces import ColorSpace
+from modeling_wblut.spaces import ColorSpace
 from modeling_wblut.thumbnail import block_means, make_thumbnail, spot_window
 
 from .ycbcr import RGB, UNSPECIFIED, codes_to_rgb, guess_matrix

@@ -11,7 +11,7 @@ from modeling_wblut.errors import WBLUTError
 from modeling_wblut.kernels import pool
 from modeling_wblut.luts import map_colors
 from modeling_wblut.media.lut_files import read_lut
-from modeling_wblut.media.spaces import from_cicp
+from modeling_wblut.spaces import from_cicp
 from modeling_wblut.video import correct_video
 from modeling_wblut.video.clip import Clip, open_clip
 from modeling_wblut.video.encoder import Feed

@@ -10,7 +10,7 @@ import modeling_wblut as wb
 from modeling_wblut.cli import main, options
 from modeling_wblut.controls import Controls
 from modeling_wblut.luts import map_colors
-from modeling_wblut.media.spaces import from_cicp
+from modeling_wblut.spaces import from_cicp
 from modeling_wblut.thumbnail import ImageInMemory
 from modeling_wblut.video.shots import find_stretches
 from tests.support.gray_world import COOL, WARM, GrayWorld, cast_left, scene
