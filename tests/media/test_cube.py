@@ -1,6 +1,7 @@
 import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -110,7 +111,8 @@ def test_a_malformed_file_gets_its_line_and_cause(text, message):
 @pytest.mark.parametrize("dtype, suffix", [(np.uint8, ".png"), (np.uint16, ".png"), (np.uint16, ".tif")])
 def test_hald_images_keep_their_depth(tmp_path, dtype, suffix):
     lut, peak, path = identity_lut(9) ** np.float32([2, 1, 0.5]), np.iinfo(dtype).max, tmp_path / f"hald{suffix}"
-    imagecodecs.imwrite(path, (lut * peak).round().astype(dtype).reshape(27, 27, 3))
+    write = tifffile.imwrite if suffix == ".tif" else imagecodecs.imwrite
+    write(path, (lut * peak).round().astype(dtype).reshape(27, 27, 3))
     np.testing.assert_allclose(read_lut(path), lut, atol=0.51 / peak)
 
 

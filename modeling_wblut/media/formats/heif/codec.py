@@ -291,6 +291,9 @@ class Heif(Codec):
                 _graft(result, tile, encoded.items[encoded.with_inputs([encoded.primary])[-1]])
             for item in (result.items[member] for member in result.with_inputs([number])):
                 item.properties = [coding.nclx() if p.body[:4] == b"nclx" else p for p in item.properties]
+            if self._code_points(number) and not self._colr(number, b"nclx", b"prof", b"rICC"):
+                # They were in the bitstream alone, where some encoders do not put them.
+                result.items[number].properties.insert(0, coding.nclx())
             return bytes(result)
 
         attempts = map(attempt, self._codings(original))
