@@ -159,6 +159,8 @@ def test_the_bitstream_gives_the_colour_space_if_the_container_does_not(format):
     stated = corrected(
         with_chunk(imagecodecs.png_encode(scene(dtype=np.uint16)), b"cICP", bytes([9, PQ, 0, 1])), format
     )
+    if format == "avif" and imagecodecs.__version__ < "2026":
+        pytest.skip("its encoder leaves the colour space out of the bitstream, so cannot make this input")
     container = parse_heif(stated)
     for item in container.items.values():
         item.properties = [part for part in item.properties if part.name != b"colr"]
