@@ -98,6 +98,8 @@ def _add_streams(
             stream = output.add_stream_from_template(source, opaque=True)
             if isinstance(stream, av.AudioStream) and (plain := _PLAIN_LAYOUTS.get(stream.codec_context.layout.name)):
                 stream.codec_context.layout = av.AudioLayout(plain)
+            if output.format.name == "avi" and _codec_of(source) in ("mp2", "mp3", "ac3"):
+                _count_in_frames(stream)
         elif source.type == "audio" and not is_unknown:
             problem = f"{output.format.name} cannot hold its {_codec_of(source)} sound"
             raise WBLUTError(problem + _better_choice(source, clip.path.suffix.lower()))
@@ -129,6 +131,12 @@ def _fits(source: Stream, container: str) -> bool:
     return False
 
 
+def _count_in_frames(sound: Stream) -> None:
+    """With its old block size, an AVI would time this sound wrongly. Only opening the codec sets that option."""
+    sound.codec_context.options = {"block_align": "0"}
+    sound.codec_context.open()
+
+
 def _codec_of(stream: Stream) -> str:
     return stream.codec_context.codec.canonical_name if stream.codec_context else ""
 
@@ -156,13 +164,25 @@ def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Strea
     others = [one for one in clip.container.streams.video if one is not clip.stream and not is_cover(one)]
     notes = [f"video track {one.index} is copied uncorrected" for one in others if one.index in streams]
     feed = Feed(cast(av.VideoStream, streams[clip.stream.index]), clip.time_base)
+    last_ticks: dict[int, int] = {}
     for item in _corrected(clip, luts):
         if isinstance(item, av.VideoFrame):
             output.mux(feed.encode(item))
         elif item.stream.index in streams:
             item.stream = streams[item.stream.index]
+            if output.format.name == "avi" and item.stream.type == "audio":
+                _keep_rising(item, last_ticks)
             output.mux(item)
     output.mux(feed.encode(None))
     if feed.has_scaled:
         notes.append("its frames change size, and are all scaled to the first one's")
     return notes
+
+
+def _keep_rising(packet: av.Packet, last_ticks: dict[int, int]) -> None:
+    """AVI counts sound in a unit worked out from its bit rate, in which two ADPCM packets may round to one time."""
+    index, unit = packet.stream.index, packet.stream.time_base
+    if packet.dts is not None and unit:
+        tick = round(packet.dts * packet.time_base / unit)
+        packet.pts = packet.dts = last_ticks[index] = max(tick, last_ticks.get(index, tick - 1) + 1)
+        packet.time_base, packet.duration = unit, 0
