@@ -32,7 +32,8 @@ def main() -> None:
         name: value.half() if value.numel() > 2048 else value.clone() for name, value in model.state_dict().items()
     }
     model.load_state_dict(stored)
-    examples = WBLUTImageProcessor(model.thumbnail_size)([Image.open(path) for path in sorted(_EXAMPLES.glob("*.jpg"))])
+    photos: list[Image.Image] = [Image.open(path) for path in sorted(_EXAMPLES.glob("*.jpg"))]
+    examples = WBLUTImageProcessor(model.thumbnail_size)(photos)
     files = {
         "model.onnx": export_quantized(model, examples.pixel_values),
         "light_map.onnx": export_light_map(model),

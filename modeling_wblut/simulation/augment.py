@@ -1,5 +1,6 @@
 """Random views of a picture, and the flaws of real thumbnails."""
 
+import colorsys
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,18 @@ class View:
     def thumbnail(self, picture: np.ndarray, size: int) -> np.ndarray:
         crop = picture[self.rows, self.columns][:: -1 if self.upside_down else 1, :: -1 if self.mirror else 1]
         return make_thumbnail(crop.swapaxes(0, 1) if self.transpose else crop, size)
+
+
+def paint(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
+    """A plain surface, such as a painted wall, a board or a backdrop, with a picture's shading."""
+    is_earthy = rng.random() < 0.5  # wood, skin, sand and brick, which look most like lamplight
+    hue, saturation = (
+        (rng.uniform(0.02, 0.11), rng.uniform(0.25, 0.65)) if is_earthy else rng.uniform([0, 0.15], [1, 0.85])
+    )
+    colour = np.array(colorsys.hsv_to_rgb(hue, saturation, rng.uniform(0.35, 0.85)), np.float32)
+    shading = picture[..., 1:2] - picture[..., 1].mean()
+    mottle = (picture[::-1] - picture[::-1, :, 1:2]) * np.float32(rng.uniform(0, 0.15))
+    return (colour * (1 + np.float32(rng.uniform(0.05, 0.7)) * shading + mottle)).clip(0, 1)
 
 
 def soften(thumbnails: np.ndarray, share: float) -> None:

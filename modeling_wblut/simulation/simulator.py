@@ -12,7 +12,7 @@ _LOG_GAINS_PER_TINT = np.array([0.0022, -0.001, 0.0034])
 _MILD_SHARE = 0.36  # of everyday casts
 _DAYLIGHT_ODDS = {"common": 0.47, "preset": 0.31, "mild": 0.22, "lamp": 0.0}
 # Outdoors, automatic white balance is cooler and more magenta than a gray card, which raw converters' users follow.
-_CAMERA_WHITE, _CONVERTER_WHITE = (9.0, -2.0), (29.0, -7.0)  # mireds and tint
+_CAMERA_WHITE, _CONVERTER_WHITE = (11.0, -4.0), (33.0, -10.0)  # mireds and tint
 
 
 def draw_style(rng: np.random.Generator, warmth: float = 0.0, tint: float = 0.0, converter: bool = False) -> np.ndarray:

@@ -8,7 +8,7 @@ import torch
 from datasets import Dataset
 
 from modeling_wblut.lookup import apply_lut
-from modeling_wblut.simulation.augment import Flaws, View, soften
+from modeling_wblut.simulation.augment import Flaws, View, paint, soften
 from modeling_wblut.simulation.real_life import add_other_light
 from modeling_wblut.simulation.simulator import Simulator
 from modeling_wblut.thumbnail import make_thumbnail
@@ -19,7 +19,8 @@ from .recipe import TrainingRecipe
 
 Sample = tuple[np.ndarray, np.ndarray]  # a thumbnail and its truth, which is black where there is none
 ROLES = {"anchor": "truth", "positive": "positive_truth", "negative": "negative_truth"}
-_COLLAGE_SHARE = 0.2
+_COLLAGE_SHARE = 0.22
+_PAINTED_SHARE = 0.25  # of collages
 _AS_SHOT_SHARE = 0.45  # of the anchors from photos with real casts; the rest are simulated on their truths
 
 
@@ -163,6 +164,8 @@ class Triplets:
         if rng.random() < _COLLAGE_SHARE:  # two correct photos side by side are a correct photo never seen before
             other = self._correct_view(rng, self._other_scene(rng, row), size, rebalanced)
             cut = rng.integers(size // 4, size // 2)
+            if rng.random() < _PAINTED_SHARE:  # a colour that fills most of the frame need not be a cast
+                other, cut = paint(rng, other), rng.integers(size * 2 // 5, size * 5 // 6)
             part = (np.s_[:cut], np.s_[-cut:], np.s_[:, :cut], np.s_[:, -cut:])[rng.integers(4)]
             truth[part] = other[part]
         return apply_lut(truth, rng.choice(self._styles(rng, row, cast_kind)), out=truth)
