@@ -11,7 +11,7 @@ from modeling_wblut.errors import WBLUTError
 from modeling_wblut.kernels import pool
 from modeling_wblut.luts import map_colors
 from modeling_wblut.media.lut_files import read_lut
-from modeling_wblut.media.spaces import from_cicp
+from modeling_wblut.spaces import from_cicp
 from modeling_wblut.video import correct_video
 from modeling_wblut.video.clip import Clip, open_clip
 from modeling_wblut.video.encoder import Feed
@@ -55,7 +55,7 @@ def packets(path, stream):
         ("a.mov", f"{SOUND} -c:v prores_ks -c:a pcm_s24le -timecode 01:00:00:00"),
         ("a.webm", f"{SOUND} -pix_fmt yuv420p -deadline realtime"),
         ("a.mkv", "-c:v ffv1 -pix_fmt gray"),
-        ("a.avi", "-c:v mjpeg -q:v 2"),
+        ("a.avi", f"{SOUND} -c:v mjpeg -q:v 2 -c:a ac3"),
         ("a.mts", f"{SOUND} -c:v libx264 -pix_fmt yuv420p -flags +ildct+ilme -top 1 -c:a ac3"),
     ],
 )

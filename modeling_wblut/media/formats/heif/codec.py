@@ -169,14 +169,14 @@ class Heif(Codec):
     def claims(self) -> list[int]:
         container = self.container
         alphas = [number for number, item in container.items.items() if _is_alpha(item)]
-        found = [tracks.claim(track) for track in tracks.of(container.boxes)]  # Their frames are held all at once.
-        for item in (container.items[n] for n in container.with_inputs([self._main, *self._pictures(), *alphas])):
-            found.append(prod(item.size))
+        found = [claim for track in tracks.of(container.boxes) for claim in tracks.claims(track)]
+        for item in (container.items[n] for n in container.with_inputs({self._main, *self._pictures(), *alphas})):
+            found.append(prod(item.size) if item.find(b"ispe") else 0)  # Early encoders gave alpha no size.
             if item.type == self.item_type:
                 found[-1] = max(found[-1], prod(self._header(item).size))
             elif item.type == b"grid":
                 found.append(prod(struct.unpack_from(">4xII" if item.data[1] & 1 else ">4xHH", item.data)))
-        return found
+        return found if self.bits == 8 else [2 * claim for claim in found]  # Deep samples take twice the memory.
 
     def _maps(self) -> list[int]:
         """The images that hold no colours: auxiliary ones, and all but the base of a tone map or sample transform."""
@@ -291,6 +291,9 @@ class Heif(Codec):
                 _graft(result, tile, encoded.items[encoded.with_inputs([encoded.primary])[-1]])
             for item in (result.items[member] for member in result.with_inputs([number])):
                 item.properties = [coding.nclx() if p.body[:4] == b"nclx" else p for p in item.properties]
+            if self._code_points(number) and not self._colr(number, b"nclx", b"prof", b"rICC"):
+                # They were in the bitstream alone, where some encoders do not put them.
+                result.items[number].properties.insert(0, coding.nclx())
             return bytes(result)
 
         attempts = map(attempt, self._codings(original))
