@@ -44,6 +44,7 @@ class Desk:
     title: str
     save: Callable[[Shoot, Order], Saving]
     output: str | None = None
+    shows_examples: bool = False
     saving: Saving | None = None
     _starting: threading.Lock = field(default_factory=threading.Lock)
 
@@ -65,6 +66,7 @@ class Desk:
         status = {
             "revision": revision,
             "title": printable(self.title),
+            "examples": self.shows_examples,
             "output": self.output and printable(self.output),
             "format": job.format and format_of_suffix("." + job.format.lstrip(".")),
             "bursts": job.bursts,

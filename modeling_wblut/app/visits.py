@@ -31,7 +31,7 @@ class Visit:
         self.uploads: dict[str, Frame] = {}  # by the page's ticket, so that one which is sent again counts once
         self._adding = threading.Lock()
         (folder / "uploads").mkdir(parents=True)
-        self.desk = Desk(Shoot(Job(folder / "uploads", folder)), "Examples. Drop your own photos anywhere.", _save)
+        self.desk = Desk(Shoot(Job(folder / "uploads", folder)), "Your photos", _save, shows_examples=True)
         self._examples = self.desk.shoot.add({path: path.name for path in examples})
         for frame in self._examples:
             self.desk.shoot.look_at(frame)
@@ -54,7 +54,7 @@ class Visit:
                 path.unlink()
                 raise
             shoot.remove(self._examples)
-            self._examples, self.desk.title = [], "Your photos"
+            self._examples, self.desk.shows_examples = [], False
             frame = self.uploads[ticket] = shoot.add({path: path.name})[0]
             frame.hold(photo)
             shoot.look_at(frame)

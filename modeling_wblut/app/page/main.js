@@ -40,13 +40,15 @@ function startAgain() {
 }
 
 function frame() {
-  const { title, waiting, total, canUndo, canRedo } = shoot.status;
+  const { title, examples, waiting, total, canUndo, canRedo } = shoot.status;
   document.body.classList.remove("starting");
   document.body.classList.toggle("peeking", shoot.isPeeking);
   document.body.dataset.view = shoot.view;
   if (shoot.view !== "grid") memory.view = shoot.largeView = shoot.view;
-  update(document, { title: `${title} – wblut` });
-  update($("#title"), { textContent: title });
+  update(document, { title: setup.uploads ? "wblut: fix a photo's white balance" : `${title} – wblut` });
+  update($("#title"), { textContent: examples ? "Examples. Drop your own photos anywhere." : title });
+  $("#add").classList.toggle("primary", examples);
+  $("#save").classList.toggle("primary", !examples);
   const work = shoot.upload ? { verb: "Uploading", ...shoot.upload } : waiting ? { verb: "Looking at", done: total - waiting, total } : null;
   update($("#activity progress"), { hidden: !work, max: work?.total ?? 1, value: work?.done ?? 0 });
   const rest = setup.uploads || !(canUndo || canRedo) ? "" : shoot.isSaved ? "Edits saved" : "Saving…";

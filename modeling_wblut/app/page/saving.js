@@ -43,7 +43,7 @@ export function saving(shoot) {
   function render() {
     const { saving, output } = shoot.status;
     const count = readable().length;
-    update($("#save"), { textContent: count > 1 ? `${verb} ${counted(count)}` : verb, disabled: !count || shoot.upload !== null });
+    update($("#save"), { textContent: count > 1 && !shoot.status.examples ? `${verb} ${counted(count)}` : verb, disabled: !count || shoot.upload !== null });
     if (saving?.running && !dialog.open) dialog.showModal(), (stage = "running"); // as after a reload
     if (!dialog.open) return;
     if (stage === "running" && !saving.running) {
