@@ -7,7 +7,10 @@ import modeling_wblut as wb
 from modeling_wblut.app import host
 
 EXAMPLES = sorted(Path(__file__).parent.glob("examples/*.jpg"))
-CREDITS = "Examples, with simulated casts: NASA (public domain), Stefan van der Walt and Rachel Michetti (CC0)."
+CREDITS = (
+    "Examples: Joao Eriberto Mota Filho (the dogs, reduced, CC BY-SA 4.0), Rachel Michetti (CC0), "
+    "and with simulated casts NASA (public domain) and Stefan van der Walt (CC0)."
+)
 
 if __name__ == "__main__":
     try:

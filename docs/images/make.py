@@ -26,6 +26,8 @@ def before_and_after() -> None:
 def screenshot() -> None:
     with serving() as served, browsing() as browser:
         page = open_page(browser, served.address, 1280, 800, color_scheme="dark")
+        page.get_by_role("button", name="Both").click()
+        page.mouse.move(0, 0)
         page.wait_for_timeout(500)  # for the strip
         page.screenshot(path=HERE / "space.jpg", quality=85)
 
