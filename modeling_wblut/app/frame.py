@@ -2,9 +2,11 @@
 
 import io
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -16,13 +18,17 @@ from modeling_wblut.estimation import check_controls
 
 from .cache import Cache
 
+Made = TypeVar("Made")
+
 LARGE_SIDE, SMALL_SIDE = 1600, 440
 SLIDERS = ("temperature", "tint", "strength")  # these change a finding without a look at the photo
+LOOKERS = max(1, min(3, wb.thread_count() - 1))  # in the background. A core stays free for whoever is waiting.
 
 # All shoots share these, so memory grows with neither photos nor visitors.
-_photos: Cache[wb.Photo] = Cache(100_000_000, lambda photo: photo.pixel_count)
-_previews: Cache[np.ndarray] = Cache(150_000_000, lambda pixels: pixels.nbytes)
+_photos: Cache[wb.Photo] = Cache(75_000_000, lambda photo: photo.pixel_count)
+_previews: Cache[np.ndarray] = Cache(100_000_000, lambda pixels: pixels.nbytes)
 _findings: Cache[wb.Finding] = Cache(200)
+_decoding = threading.Semaphore(LOOKERS + 2)  # or quick browsing on a slow machine piles up whole photos
 
 method_named = cache(wb.load_method)
 
@@ -76,7 +82,8 @@ class Frame:
             if self.sketch or self.error:
                 return
             try:
-                self.sketch = _sketch(self._photo() if keep else self._open(), question)
+                with _decoding:
+                    self.sketch = _sketch(self._photo() if keep else self._open(), question)
             except Exception as error:  # whatever a decoder makes of a damaged file
                 self.error = cause_of(error)
 
@@ -88,11 +95,11 @@ class Frame:
         if question == self.seen.question:
             return self.seen.finding
         with self._lock:
-            return _findings.get(self, lambda: question.ask(self._photo()), question)
+            return _findings.get(self, lambda: self._using_pixels(question.ask), question)
 
     def large(self) -> np.ndarray:
         with self._lock:
-            return _previews.get(self, lambda: self._photo().preview(LARGE_SIDE, alpha=True))
+            return _previews.get(self, lambda: self._using_pixels(lambda photo: photo.preview(LARGE_SIDE, alpha=True)))
 
     def small(self) -> np.ndarray:
         return np.array(Image.open(io.BytesIO(self.seen.small)))
@@ -113,6 +120,10 @@ class Frame:
         for kept in _photos, _previews, _findings:
             kept.forget(self)
 
+    def _using_pixels(self, work: Callable[[wb.Photo], Made]) -> Made:
+        with _decoding:
+            return work(self._photo())
+
     def _photo(self) -> wb.Photo:
         return _photos.get(self, self._open)
 
@@ -122,7 +133,8 @@ class Frame:
 
 
 def _sketch(photo: wb.Photo, question: Question) -> Sketch:
-    finding, pixels, small = question.ask(photo), photo.preview(SMALL_SIDE, alpha=True), io.BytesIO()
+    pixels = photo.preview(SMALL_SIDE, alpha=True)  # first, as a preview from decoded pixels copies them
+    finding, small = question.ask(photo), io.BytesIO()
     Image.fromarray(pixels).save(small, "PNG" if pixels.shape[2] == 4 else "JPEG", quality=92, subsampling=0)
     codec = photo.codec
     return Sketch(photo.size, codec.is_gray, codec.takes_map, wb.Shot.of(photo), small.getvalue(), question, finding)

@@ -11,13 +11,10 @@ import modeling_wblut as wb
 from modeling_wblut.errors import cause_of
 from modeling_wblut.estimation import series_sample
 
-from .frame import SLIDERS, Frame, Question
+from .frame import LOOKERS, SLIDERS, Frame, Question
 from .job import Job
 
 Edits = dict[Frame, wb.Edit]
-
-# One core stays free for the person who is waiting, and each thread holds a whole photo.
-_LOOKERS = max(1, min(4, wb.thread_count() - 1))
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Shoot:
         self._shared: dict[Frame, wb.Finding] = {}
         self._revision, self._ids = 0, count()
         self._editing, self._publishing = threading.RLock(), threading.Lock()
-        self._lookers = ThreadPoolExecutor(_LOOKERS, "wblut-review")
+        self._lookers = ThreadPoolExecutor(LOOKERS, "wblut-review")
 
     def add(self, names: Mapping[Path, str | Path]) -> list[Frame]:
         """Take in photos, given each one's name below the folder."""
