@@ -13,9 +13,9 @@ from benchmarks.browser import browsing, open_page, reviewing
 
 # In milliseconds, from an act to the frame in which the new picture is drawn.
 _TIMED = """async value => {
-    const after = () => document.querySelector('#after img'), old = after(), start = performance.now();
+    const after = document.querySelector('#after div'), start = performance.now();
     %s;
-    while (after() == old) await new Promise(done => setTimeout(done, 2));
+    await new Promise(done => new MutationObserver(done).observe(after, {childList: true}));
     await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
     return performance.now() - start;
 }"""
