@@ -23,7 +23,7 @@ NAMES = """
     video:FrameCorrector video:correct_video video.encoding:Encoding
 """
 PROGRAMS = """
-    modeling_wblut.__main__ space.app space.assemble docs.images.make tests.gpu_check tests.space_check
+    modeling_wblut.__main__ space.app space.assemble docs.images.make tests.gpu_check tests.app.test_browser
     training.train training.train_local training.ship training.ablation training.fit_classical training.fit_cameras
     benchmarks.__main__ benchmarks.gpu benchmarks.space benchmarks.video benchmarks.classical_angles
     benchmarks.classical_photos benchmarks.classical_lossless

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import modeling_wblut as wb
 from modeling_wblut.batch.run import Results, opened
@@ -78,7 +79,7 @@ class Order:
 def save_into_output(shoot: Shoot, order: Order) -> Saving:
     """Run `wblut correct`, which reads the edits file."""
     job = shoot.job
-    options = vars(job.controls) | {"bursts": job.bursts, "exclude": job.exclude}
+    options: dict[str, Any] = vars(job.controls) | {"bursts": job.bursts, "exclude": job.exclude}
     options |= {"format": order.format, "overwrite": order.overwrite}
     write = partial(wb.correct_files, [job.folder], f"{job.output}/", job.method, **options)
     return Saving(lambda listener: write(listener=listener))
