@@ -3,8 +3,9 @@
 import io
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,7 +29,8 @@ LOOKERS = max(1, min(3, wb.thread_count() - 1))  # in the background. A core sta
 _photos: Cache[wb.Photo] = Cache(75_000_000, lambda photo: photo.pixel_count)
 _previews: Cache[np.ndarray] = Cache(100_000_000, lambda pixels: pixels.nbytes)
 _findings: Cache[wb.Finding] = Cache(200)
-_decoding = threading.Semaphore(LOOKERS + 2)  # or quick browsing on a slow machine piles up whole photos
+# Not the server's many threads: whole photos would pile up, and the allocator keeps each thread's largest buffers.
+_decoders = ThreadPoolExecutor(2, "wblut-decoding")
 
 method_named = cache(wb.load_method)
 
@@ -54,7 +56,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Sketch:
-    """What stays in memory from the first look at a photo: some 60 kB."""
+    """What stays in memory from the first look at a photo: some 70 kB."""
 
     size: tuple[int, int]
     is_gray: bool
@@ -82,8 +84,8 @@ class Frame:
             if self.sketch or self.error:
                 return
             try:
-                with _decoding:
-                    self.sketch = _sketch(self._photo() if keep else self._open(), question)
+                sketch = partial(_sketch, question=question)
+                self.sketch = self._using_pixels(sketch) if keep else sketch(self._open())
             except Exception as error:  # whatever a decoder makes of a damaged file
                 self.error = cause_of(error)
 
@@ -121,11 +123,7 @@ class Frame:
             kept.forget(self)
 
     def _using_pixels(self, work: Callable[[wb.Photo], Made]) -> Made:
-        with _decoding:
-            return work(self._photo())
-
-    def _photo(self) -> wb.Photo:
-        return _photos.get(self, self._open)
+        return _decoders.submit(lambda: work(_photos.get(self, self._open))).result()
 
     def _open(self) -> wb.Photo:
         with opened(self.path) as photo:  # it refuses a pipe
