@@ -2,9 +2,12 @@
 
 import io
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -16,13 +19,18 @@ from modeling_wblut.estimation import check_controls
 
 from .cache import Cache
 
+Made = TypeVar("Made")
+
 LARGE_SIDE, SMALL_SIDE = 1600, 440
 SLIDERS = ("temperature", "tint", "strength")  # these change a finding without a look at the photo
+LOOKERS = max(1, min(3, wb.thread_count() - 1))  # in the background. A core stays free for whoever is waiting.
 
 # All shoots share these, so memory grows with neither photos nor visitors.
-_photos: Cache[wb.Photo] = Cache(100_000_000, lambda photo: photo.pixel_count)
-_previews: Cache[np.ndarray] = Cache(150_000_000, lambda pixels: pixels.nbytes)
+_photos: Cache[wb.Photo] = Cache(75_000_000, lambda photo: photo.pixel_count)
+_previews: Cache[np.ndarray] = Cache(100_000_000, lambda pixels: pixels.nbytes)
 _findings: Cache[wb.Finding] = Cache(200)
+# Not the server's many threads: whole photos would pile up, and the allocator keeps each thread's largest buffers.
+_decoders = ThreadPoolExecutor(2, "wblut-decoding")
 
 method_named = cache(wb.load_method)
 
@@ -48,7 +56,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Sketch:
-    """What stays in memory from the first look at a photo: some 60 kB."""
+    """What stays in memory from the first look at a photo: some 70 kB."""
 
     size: tuple[int, int]
     is_gray: bool
@@ -76,7 +84,8 @@ class Frame:
             if self.sketch or self.error:
                 return
             try:
-                self.sketch = _sketch(self._photo() if keep else self._open(), question)
+                sketch = partial(_sketch, question=question)
+                self.sketch = self._using_pixels(sketch) if keep else sketch(self._open())
             except Exception as error:  # whatever a decoder makes of a damaged file
                 self.error = cause_of(error)
 
@@ -88,11 +97,11 @@ class Frame:
         if question == self.seen.question:
             return self.seen.finding
         with self._lock:
-            return _findings.get(self, lambda: question.ask(self._photo()), question)
+            return _findings.get(self, lambda: self._using_pixels(question.ask), question)
 
     def large(self) -> np.ndarray:
         with self._lock:
-            return _previews.get(self, lambda: self._photo().preview(LARGE_SIDE, alpha=True))
+            return _previews.get(self, lambda: self._using_pixels(lambda photo: photo.preview(LARGE_SIDE, alpha=True)))
 
     def small(self) -> np.ndarray:
         return np.array(Image.open(io.BytesIO(self.seen.small)))
@@ -113,8 +122,8 @@ class Frame:
         for kept in _photos, _previews, _findings:
             kept.forget(self)
 
-    def _photo(self) -> wb.Photo:
-        return _photos.get(self, self._open)
+    def _using_pixels(self, work: Callable[[wb.Photo], Made]) -> Made:
+        return _decoders.submit(lambda: work(_photos.get(self, self._open))).result()
 
     def _open(self) -> wb.Photo:
         with opened(self.path) as photo:  # it refuses a pipe
@@ -122,7 +131,8 @@ class Frame:
 
 
 def _sketch(photo: wb.Photo, question: Question) -> Sketch:
-    finding, pixels, small = question.ask(photo), photo.preview(SMALL_SIDE, alpha=True), io.BytesIO()
+    pixels = photo.preview(SMALL_SIDE, alpha=True)  # first, as a preview from decoded pixels copies them
+    finding, small = question.ask(photo), io.BytesIO()
     Image.fromarray(pixels).save(small, "PNG" if pixels.shape[2] == 4 else "JPEG", quality=92, subsampling=0)
     codec = photo.codec
     return Sketch(photo.size, codec.is_gray, codec.takes_map, wb.Shot.of(photo), small.getvalue(), question, finding)
