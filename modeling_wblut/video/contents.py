@@ -104,7 +104,8 @@ def read_contents(path: Path) -> Contents:
     with open_clip(path) as clip, parsing():
         tags = {pair for owner in (clip.container, *clip.container.streams) for pair in _tags(owner.metadata)}
         dates = {pair for pair in tags if pair[0] in _DATE_TAGS}  # each container words a date in its own way
-        facts = dict(_picture(clip)) | dict(_file_parts(clip)) | ({_DATE: True} if dates or clip.created else {})
+        is_dated = clip.created or any(value[:10] > "1970-01-01" for _, value in dates)  # that one means unknown
+        facts = dict(_picture(clip)) | dict(_file_parts(clip)) | ({_DATE: True} if is_dated else {})
         if chapters := clip.container.chapters():
             facts["the chapters"] = len(chapters)
             tags |= {pair for chapter in chapters for pair in _tags(chapter["metadata"])}
