@@ -70,7 +70,7 @@ def test_each_upload_has_its_own_settings_and_name(client, everyone):
     for name in "Example.JPG", "example.png", "../../up.png", "..":
         upload(client, write_photo(Path("x.png"), COOL), name).raise_for_status()
     archive = zipfile.ZipFile(io.BytesIO(download(client, everyone, format="jpeg")))
-    assert archive.namelist() == ["example.jpg", "Example-2.JPG", "example-3.jpg", "_._.._up.jpg", "_..jpg"]
+    assert archive.namelist() == ["example.jpg", "Example-2.JPG", "example-3.jpg", "_._.._up.jpg", "_.jpg"]
 
 
 def test_a_request_that_is_sent_again_counts_once(client):
