@@ -1,6 +1,7 @@
 import base64
 import pickle
 import socket
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,10 +16,12 @@ import modeling_wblut as wb
 from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTConfig, WBLUTImageProcessor, WBLUTModel
 from modeling_wblut.media.metadata.icc import to_icc
 from modeling_wblut.spaces import ADOBE_RGB, from_cicp
-from tests.support.gray_world import COOL, WARM, scene
+from tests.support.gray_world import WARM, scene
 from tests.support.photo_files import exif_block, loaded, photo_of, saved
 
-IMAGES = [Image.fromarray(scene(cast, size)) for cast, size in [(WARM, (48, 32)), (COOL, (90, 70)), (WARM, (20, 99))]]
+EXAMPLES = Path(__file__).parents[1] / "space" / "examples"
+SIZES = {"astronaut": (96, 64), "cat": (180, 140), "dog-indoors": (40, 198)}  # photos: the model spares graphics
+IMAGES = [Image.open(EXAMPLES / f"{name}.jpg").resize(size) for name, size in SIZES.items()]
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +71,7 @@ def test_the_processor_treats_every_kind_of_image_alike(processor, do_resize):
     tensor = torch.from_numpy(array).permute(2, 0, 1)
     kinds = [IMAGES[1], IMAGES[1].convert("RGBA"), array * np.uint16(257), array / 255, tensor, tensor[None] / 255]
     values = processor(kinds, return_tensors="np", do_resize=do_resize).pixel_values
-    assert values.dtype == np.float32 and (values.shape[2:] == (70, 90)) != do_resize
+    assert values.dtype == np.float32 and (values.shape[2:] == (140, 180)) != do_resize
     assert_same(values, [values[0]] * 6, 1e-5)
     assert values.mean() == pytest.approx(array.mean() / 255, abs=1e-3)
 
