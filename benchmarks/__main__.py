@@ -15,14 +15,14 @@ from .inputs import Inputs
 SECTIONS = {
     "startup": "commands",
     "folders": "commands",
-    "formats": "features",
+    "formats": "commands",
     "video": "commands",
     "scaling": "commands",
     "lookup": "arrays",
     "small": "arrays",
+    "frames": "arrays",
     "classical": "features",
     "evaluation": "features",
-    "space": "features",
     "training": "features",
 }
 

@@ -1,6 +1,7 @@
 """The library on pictures in memory: one large one, and a thousand small ones."""
 
 import tracemalloc
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from timeit import timeit
@@ -12,7 +13,7 @@ from PIL import Image, ImageFilter, ImageOps
 from transformers import pipeline
 from transformers.utils import logging
 
-from modeling_wblut import DEFAULT_CHECKPOINT, ClassicalMethod, WBLUTModel, apply_lut
+from modeling_wblut import DEFAULT_CHECKPOINT, ClassicalMethod, WBLUTModel, apply_lut, correct
 from modeling_wblut.controls import Controls
 from modeling_wblut.estimation import examine_one
 from modeling_wblut.images import peak_of
@@ -127,6 +128,8 @@ def small(inputs: Inputs) -> None:
     batch = torch.tensor(np.stack(arrays)).permute(0, 3, 1, 2).contiguous()
     lut = model.predict_luts(make_thumbnail(arrays[0], model.thumbnail_size)[None])[0]
     cases: dict[str, Callable[[slice], object]] = {
+        "`wb.correct`, a list of arrays": lambda part: correct(arrays[part]),
+        "`wb.correct`, one array at a time": lambda part: [*map(correct, arrays[part])],
         "`model.correct`, a list of PIL images": lambda part: model.correct(images[part]),
         "`model.correct`, a list of arrays": lambda part: model.correct(arrays[part]),
         "`model.correct`, a uint8 BCHW tensor": lambda part: model.correct(batch[part]),
@@ -147,3 +150,16 @@ def small(inputs: Inputs) -> None:
             yield [case, f"{SMALL_COUNT / timeit(partial(work, slice(None)), number=1):,.0f}"]
 
     print_table([f"{SMALL_COUNT:,} images of {SMALL_SIDE}×{SMALL_SIDE}", "Images a second"], rows())
+
+
+def frames(inputs: Inputs) -> None:
+    """A pan, so that the model runs as often as in a real clip."""
+
+    def row(width: int, height: int) -> list[str]:
+        wide, corrector = np.asarray(inputs.pictures[-1].resize((width, height + 480))), FrameCorrector(fps=60)
+        pan = [wide[top : top + height] for top in range(0, 480, 4)]
+        corrector(pan[0])
+        seconds = timeit(lambda: deque(map(corrector, pan), maxlen=0), number=1)
+        return [f"{width}×{height}", f"{len(pan) / seconds:.0f}"]
+
+    print_table(["`FrameCorrector`, uint8 arrays", "Frames a second"], [row(1920, 1080), row(3840, 2160)])

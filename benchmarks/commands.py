@@ -1,11 +1,14 @@
 """The `wblut` command, as whole processes from start to exit."""
 
 import filecmp
+import shlex
 import sys
 from pathlib import Path
+from typing import Any
 
 from modeling_wblut.kernels.pool import thread_count
 
+from .floors import nearest_quality
 from .inputs import SMALL_COUNT, Inputs, describe
 from .timing import VERSUS, Command, Cost, Rows, duration, print_table, race_processes, versus
 
@@ -13,10 +16,20 @@ WBLUT = [sys.executable, "-m", "modeling_wblut"]
 FLOOR = [sys.executable, "-m", "benchmarks.floors"]
 _HEADER = ["Peak MB", *VERSUS]
 _FOLDER_SIZE = 96
+_QUALITIES = {".webp": 92, ".avif": 85, ".heic": 64}  # for the peers, to write files of about wblut's size
 
 
 def correct(source: Path, target: Path, *options: object) -> Command:
     return [*WBLUT, "correct", source, "-o", target, "--overwrite", *options]
+
+
+def vips(source: Path, target: Path) -> Command:
+    """libvips only multiplies by fixed gains. A JPEG keeps its quality, and gets 4:2:0, which is the quickest."""
+    if source.suffix.lower() in (".jpg", ".jpeg"):
+        options = f"[Q={nearest_quality(source)},subsample_mode=on]"
+    else:
+        options = {".png": "", ".tif": "[compression=lzw]"}.get(source.suffix, f"[Q={_QUALITIES.get(source.suffix)}]")
+    return ["vips", "linear", source, f"{target}{options}", "0.85 1 1.15", "0 0 0", "--uchar"]
 
 
 def row(case: str, cost: Cost, peer: str, peer_seconds: float, count: int = 1) -> list[str]:
@@ -38,14 +51,19 @@ def startup(inputs: Inputs) -> None:
             "`wblut lut`": [*WBLUT, "lut", photo, "-o", out.with_suffix(".cube"), "--overwrite"],
             "`wblut apply`": [*WBLUT, "apply", out.with_suffix(".cube"), photo, "-o", out, "--overwrite"],
         }
-        *costs, ffmpeg = race_processes(*cases.values(), ["ffmpeg", "-y", "-i", photo, "-vf", "grayworld", out])
+        grayworld = ["ffmpeg", "-y", "-i", photo, "-vf", "grayworld", out]
+        *costs, libvips, ffmpeg = race_processes(*cases.values(), vips(photo, out), grayworld)
+        yield row("`wblut correct`", costs[0], "`ffmpeg -vf grayworld`", ffmpeg.seconds)
         empty_cache = f"XDG_CACHE_HOME={inputs.folder('cache')}"
         once: dict[str, Command] = {
             "the first `wblut correct`, which compiles": ["env", empty_cache, *correct(photo, out)],
             "with `--device cpu`, which imports PyTorch": correct(photo, out, "--device", "cpu"),
         }
         for case, cost in zip(cases | once, costs + race_processes(*once.values(), rounds=1), strict=True):
-            yield row(case, cost, "`ffmpeg -vf grayworld`", ffmpeg.seconds)
+            yield row(case, cost, "libvips", libvips.seconds)
+        for other in inputs.jpegs[:-1]:
+            ours, libvips = race_processes(correct(other, out), vips(other, out), rounds=5)
+            yield row(f"`wblut correct` on {describe(other)}", ours, "libvips", libvips.seconds)
 
     print_table([f"One JPEG of {describe(photo)}", *_HEADER], rows())
 
@@ -60,13 +78,21 @@ def folders(inputs: Inputs) -> None:
         command = [*each, "mogrify", "-path", out, "-channel", "RGB", "-auto-level"]
         return race_processes(command, rounds=1)[0].seconds / len(paths) / thread_count()
 
+    def libvips(paths: list[Path]) -> float:
+        """Seconds a photo, likewise."""
+        commands = [vips(path, out / f"{index}.jpg") for index, path in enumerate(paths * 2 * thread_count())]
+        (script := inputs.scratch / "commands").write_text("\0".join(shlex.join(map(str, one)) for one in commands))
+        each = ["xargs", "-0a", script, "-P", thread_count(), "-n", 1, "env", "VIPS_CONCURRENCY=1", "sh", "-c"]
+        return race_processes(each, rounds=1)[0].seconds / len(commands)
+
     def rows() -> Rows:
         for kind, paths in ("coded as given", inputs.jpegs), ("coded as by a camera", inputs.camera_jpegs):
             folder, case = inputs.copies(paths, _FOLDER_SIZE), f"{_FOLDER_SIZE} large JPEGs, {kind}"
-            bare, ours = race_processes([*FLOOR, folder, out], correct(folder, out), rounds=5, emptied=out)
+            bare, ours = race_processes([*FLOOR, folder, out], correct(folder, out), emptied=out)
             if copied := sum(filecmp.cmp(path, out / path.name, shallow=False) for path in folder.iterdir()):
                 case += f" ({copied} were judged right, and only copied)"
             yield row(case, ours, floor, bare.seconds, _FOLDER_SIZE)
+            yield row("the same", ours, "libvips", libvips(paths) * _FOLDER_SIZE, _FOLDER_SIZE)
             yield row("the same", ours, "ImageMagick", imagemagick(paths) * _FOLDER_SIZE, _FOLDER_SIZE)
         for options in ["--lossless"], ["--report", inputs.scratch / "report.html"]:
             (cost,) = race_processes(correct(folder, out, *options), rounds=1, emptied=out)
@@ -78,13 +104,39 @@ def folders(inputs: Inputs) -> None:
     print_table(["`wblut correct FOLDER`, for each photo", *_HEADER], rows())
 
 
+def formats(inputs: Inputs) -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    picture = inputs.resized(12e6)
+    sources: dict[str, dict[str, Any]] = {
+        ".png": {"compress_level": 6},
+        ".tif": {"compression": "tiff_lzw"},
+        ".webp": {"quality": 90, "method": 2},
+        ".avif": {"quality": 80, "speed": 9},
+        ".heic": {"quality": 60, "tile_size": 512, "enc_params": {"preset": "ultrafast"}},  # tiled, as a phone's is
+    }
+
+    def race_on(suffix: str) -> list[str]:
+        picture.save(source := inputs.scratch / f"format{suffix}", **sources[suffix])
+        targets = [source.with_stem(name) for name in ("wblut", "libvips", "imagemagick")]
+        quality = ["-quality", _QUALITIES[suffix]] if suffix in _QUALITIES else []
+        imagemagick = ["convert", source, "-channel", "RGB", "-auto-level", *quality, targets[2]]
+        costs = race_processes(correct(source, targets[0]), vips(source, targets[1]), imagemagick, rounds=1)
+        sizes = (target.stat().st_size / 1e6 for target in targets)
+        cells = (f"{duration(cost.seconds)}, {size:.1f} MB" for cost, size in zip(costs, sizes, strict=True))
+        return [suffix[1:].upper(), *cells, f"{costs[0].seconds / min(cost.seconds for cost in costs[1:]):.2f}"]
+
+    print_table(["One photo of 12 MP", "wblut", "libvips", "ImageMagick", "Ratio to the faster"], map(race_on, sources))
+
+
 def video(inputs: Inputs) -> None:
     out = inputs.scratch / "out.mp4"
 
     def rows() -> Rows:
         for preset, frames in ("ultrafast", 300), ("veryfast", 120):
             clip = inputs.clip(frames)
-            ours, bare = race_processes(correct(clip, out, "--preset", preset), [*FLOOR, clip, out, preset], rounds=5)
+            ours, bare = race_processes(correct(clip, out, "--preset", preset), [*FLOOR, clip, out, preset])
             yield row(f"{frames} frames, `{preset}`", ours, "decode and encode", bare.seconds, frames)
 
     print_table(["1080p H.264, for each frame", *_HEADER], rows())

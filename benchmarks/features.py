@@ -1,19 +1,14 @@
-"""Photo formats, classical methods, evaluation, the Space and training, each inside one process."""
+"""Classical methods, evaluation and training, each inside one process."""
 
 import io
 import json
-import sys
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 import numpy as np
-import simplejpeg
 from PIL import Image
 
-from modeling_wblut.batch.recipe import Estimate
 from modeling_wblut.classical.method import ClassicalMethod
 from modeling_wblut.controls import Controls
 from modeling_wblut.estimation import examine_one
@@ -21,11 +16,11 @@ from modeling_wblut.evaluation.candidates import from_method
 from modeling_wblut.evaluation.metrics import angular_error
 from modeling_wblut.evaluation.pairs import Pair
 from modeling_wblut.evaluation.scoring import score_case
-from modeling_wblut.media.photo import FORMATS, open_photo
+from modeling_wblut.media.photo import open_photo
 from modeling_wblut.methods import load_method
 
 from .inputs import Inputs, describe
-from .timing import VERSUS, Call, Rows, cores, print_table, race, versus
+from .timing import VERSUS, Call, cores, print_table, race, versus
 
 _TWINS = {"grw-dct": "grw", "mxw-dct": "mxw", "cor-dct": "cor"}
 _TRAINING_STEPS = 8
@@ -34,29 +29,6 @@ _TRAINING_STEPS = 8
 def duel(case: str, ours: Call, peer: str, theirs: Call, rounds: int = 3) -> list[str]:
     seconds = race({"ours": ours, "theirs": theirs}, rounds)
     return [case, *versus(seconds["ours"], peer, seconds["theirs"])]
-
-
-def formats(inputs: Inputs) -> None:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-    estimate, picture = Estimate(load_method(), Controls()), inputs.resized(1e6)
-
-    def correct(path: Path) -> bytes:
-        photo = open_photo(path)
-        return photo.encode(estimate(photo)[0])
-
-    def row(name: str) -> list[str]:
-        options: dict[str, Any] = {"compression": "tiff_lzw"} if name == "tiff" else {"quality": 90}
-        picture.save(path := inputs.scratch / f"format{FORMATS[name]}", **options)
-
-        def recode() -> None:
-            with Image.open(path) as image:
-                image.save(io.BytesIO(), image.format, **options)
-
-        return duel(name.upper(), partial(correct, path), "Pillow: open and save", recode, rounds=1)
-
-    print_table(["A file of 1 MP, corrected", *VERSUS], map(row, FORMATS))
 
 
 def classical(inputs: Inputs) -> None:
@@ -97,32 +69,6 @@ def evaluation(inputs: Inputs) -> None:
 
     with cores(1):
         print_table(["`wblut evaluate`, a pair on 1 core", *VERSUS], (row(f"{n} MP", n * 1e6) for n in (0.1, 2)))
-
-
-def space(inputs: Inputs) -> None:
-    """The server's share of each step: the browser and the network add theirs."""
-    with patch.object(sys, "path", [str(Path(__file__).parents[1] / "space"), *sys.path]):
-        import app
-
-    photo, sliders = inputs.camera_jpegs[-1], (0.8, 10, 0)
-
-    def decode() -> np.ndarray:
-        return simplejpeg.decode_jpeg(photo.read_bytes())
-
-    def rows() -> Rows:
-        upload = partial(app.begin, [photo], "wblut", *sliders)
-        shown = upload()[0]
-        yield duel("upload", upload, "decode", decode)
-        preview = partial(simplejpeg.encode_jpeg, shown[0].preview, 90)
-        yield duel("move a slider", partial(app.render, shown, *sliders), "encode the preview", preview)
-        yield duel("compare all methods", partial(app.compare, shown), "decode", decode)
-        download = partial(app.download_photos, shown, *sliders)
-        yield duel(
-            "download", download, "decode and encode", lambda: simplejpeg.encode_jpeg(decode(), 94, "RGB", "422")
-        )
-
-    with patch.dict("os.environ", GRADIO_TEMP_DIR=str(inputs.folder("space"))):
-        print_table([f"A JPEG of {describe(photo)}", *VERSUS], rows())
 
 
 def training(inputs: Inputs) -> None:

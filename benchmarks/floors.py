@@ -11,17 +11,18 @@ from PIL import Image
 _STANDARD_SUM = 3688  # of the luminance table in ITU-T T.81 annex K, which libjpeg scales for each quality
 
 
+def nearest_quality(jpeg: Path) -> int:
+    with Image.open(jpeg) as header:
+        scale = sum(header.quantization[0]) / _STANDARD_SUM  # type: ignore[attr-defined]
+    return round(100 - 50 * scale if scale < 1 else 50 / scale)
+
+
 def recode_jpegs(source: Path, target: Path) -> None:
     """With libjpeg-turbo on every core, at each file's subsampling and nearest quality. No metadata is kept."""
 
     def recode(path: Path) -> None:
-        with Image.open(path) as header:
-            scale = sum(header.quantization[0]) / _STANDARD_SUM  # type: ignore[attr-defined]
         data = path.read_bytes()
-        quality, subsampling = (
-            round(100 - 50 * scale if scale < 1 else 50 / scale),
-            simplejpeg.decode_jpeg_header(data)[3],
-        )
+        quality, subsampling = nearest_quality(path), simplejpeg.decode_jpeg_header(data)[3]
         pixels = simplejpeg.decode_jpeg(data)
         (target / path.name).write_bytes(simplejpeg.encode_jpeg(pixels, quality, "RGB", subsampling, fastdct=False))
 

@@ -1,6 +1,7 @@
 """The methods that a user can name, each loaded with no more than it needs."""
 
 import os
+import sys
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import numpy as np
 from .classical import METHODS
 from .errors import WBLUTError
 from .estimation import Abilities, Assessment, Method
+from .kernels.cpu.native import host_cpu
 from .kernels.pool import map_ordered
 
 if TYPE_CHECKING:
@@ -54,8 +56,16 @@ def _open_session(path: Path | None) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # the pool owns the threads
-    options.add_session_config_entry("session.x64quantprecision", "1")  # without VNNI, 8-bit sums would overflow
+    if _has_vnni():  # optimising the graph would take as long as a large photo, and save a tenth of each run
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    else:  # x86's 8-bit sums would overflow. The cure is one of the optimiser's passes.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _has_vnni() -> bool:
+    """macOS hides AVX-512 until it is first used, so there onnxruntime may not see what LLVM does."""
+    return sys.platform != "darwin" and not {"+avx512vnni", "+avxvnni"}.isdisjoint(host_cpu()[1].split(","))
 
 
 def _run(session: Any, thumbnails: np.ndarray) -> list[np.ndarray]:

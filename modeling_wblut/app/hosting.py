@@ -1,5 +1,6 @@
 """The app on visitors' uploads, as a Space runs it."""
 
+import os
 import secrets
 import signal
 import time
@@ -7,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import modeling_wblut as wb
 
@@ -25,23 +26,36 @@ def host(examples: Sequence[Path] = (), credits: str = "") -> None:
         examples: photos that a visitor sees first.
         credits: a line on whose they are.
     """
-    from .routes import launch, shut_down
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with TemporaryDirectory(prefix="wblut-") as folder:  # private, and gone when the server stops
         everyone = visits.Visits(Path(folder), examples)
         everyone.end(everyone.begin())  # compiles the kernels before the first visitor comes
         server = upload_server(everyone, credits)
         with suppress(KeyboardInterrupt):
-            launch(server)
+            _launch(server)
             while True:
                 time.sleep(60)
                 everyone.sweep()
-        shut_down(server)
+        server.get_blocks().close(verbose=False)
         everyone.sweep(minutes=0)
 
 
+def _launch(server: "gradio.Server") -> None:
+    """Serve on a thread of its own."""
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    # Gradio checks that it is up by calling itself, which must not go through a proxy.
+    os.environ["no_proxy"] = ",".join(filter(None, [os.getenv("no_proxy", os.getenv("NO_PROXY")), "127.0.0.1"]))
+    options: dict[str, Any] = dict.fromkeys(
+        ["share", "ssr_mode", "mcp_server", "enable_monitoring", "run_history"], False
+    )
+    server.launch(prevent_thread_lock=True, **options)
+
+
 def upload_server(everyone: visits.Visits, credits: str = "") -> "gradio.Server":
+    try:
+        import gradio
+    except ImportError as error:
+        raise wb.MissingExtraError("The demo", "space") from error
     from fastapi import Request, Response
     from fastapi.concurrency import run_in_threadpool
 
@@ -57,7 +71,7 @@ def upload_server(everyone: visits.Visits, credits: str = "") -> "gradio.Server"
         "megapixels": visits.MAX_MEGAPIXELS,
         "minutes": visits.KEEP_MINUTES,
     }
-    server = build_server(find, uploads=True, limits=limits, credits=credits)
+    server = build_server(gradio.Server, find, uploads=True, limits=limits, credits=credits)
 
     @server.post("/shoots")
     def begin() -> Response:

@@ -2,6 +2,7 @@
 
 import html
 import secrets
+import socket
 import threading
 import time
 import webbrowser
@@ -17,6 +18,8 @@ from .desk import Desk
 from .job import Job
 from .saving import save_into_output
 from .shoot import Shoot
+
+_FIRST_PORT = 7860
 
 
 def open_folder(job: Job) -> Desk:
@@ -49,21 +52,25 @@ def review(job: Job, port: int | None = None, browser: bool = True, tell: Callab
         visited.set()
         return desk
 
-    with closing(open_folder(job)) as desk:
-        from .routes import build_server, launch, shut_down  # Gradio loads while the first photos are estimated
+    with closing(open_folder(job)) as desk, _listen(port) as listener:
+        from .routes import FastAPI, build_server, serving  # they load while the first photos are estimated
 
-        server = build_server(find, uploads=False)
-        try:
-            address = f"{launch(server, server_name='127.0.0.1', server_port=port, quiet=True)}#{key}"
-        except OSError as error:
-            raise wb.WBLUTError(f"port {port or 7860} cannot be used: choose another with --port") from error
-        with suppress(KeyboardInterrupt):
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/#{key}"
+        with serving(build_server(FastAPI, find, uploads=False), listener), suppress(KeyboardInterrupt):
             tell(address)
             if browser:
                 _open_privately(address, visited)
             while True:
                 time.sleep(3600)
-        shut_down(server)
+
+
+def _listen(port: int | None) -> socket.socket:
+    for number in [port] if port else range(_FIRST_PORT, _FIRST_PORT + 100):
+        with suppress(OSError):
+            listener = socket.create_server(("127.0.0.1", number))
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an answer's body may wait 40 ms
+            return listener
+    raise wb.WBLUTError(f"port {port or _FIRST_PORT} cannot be used: choose another with --port")
 
 
 def _open_privately(address: str, visited: threading.Event) -> None:

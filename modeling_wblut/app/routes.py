@@ -1,12 +1,14 @@
-"""The Gradio server. A shoot is reached by its secret key, and a photo by its number, never by a path."""
+"""The web server's routes. A shoot is reached by its secret key, and a photo by its number, never by a path."""
 
 import json
 import mimetypes
-import os
-from collections.abc import Callable
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import modeling_wblut as wb
 from modeling_wblut.batch.text import printable
@@ -18,8 +20,8 @@ from .frame import Frame
 from .saving import Order
 
 try:
-    import gradio
-    from fastapi import Body, Depends
+    import uvicorn
+    from fastapi import Body, Depends, FastAPI
     from fastapi.responses import FileResponse, PlainTextResponse, Response
     from fastapi.staticfiles import StaticFiles
     from starlette.datastructures import MutableHeaders
@@ -30,8 +32,9 @@ except ImportError as error:
 
 PAGE = Path(__file__).with_name("page")
 CUBE_SIZE = 33
+Server = TypeVar("Server", bound=FastAPI)
 
-_OPEN = ("/", "/setup", "/shoots", "/gradio_api/startup-events")  # `launch` calls the last
+_OPEN = ("/", "/setup", "/shoots", "/gradio_api/startup-events")  # Gradio's `launch` calls the last
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'",
@@ -66,15 +69,15 @@ def as_json(value: object) -> Response:
     return Response(json.dumps(value), media_type="application/json")
 
 
-def build_server(find: Callable[[str], Desk | None], **settings: Any) -> gradio.Server:
-    """The app, for the desks that `find` has by key. `settings` go to the page."""
+def build_server(kind: type[Server], find: Callable[[str], Desk | None], **settings: Any) -> Server:
+    """The app as a server of that kind, for the desks that `find` has by key. `settings` go to the page."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may know it as plain text, which no browser runs
-    server = gradio.Server(docs_url=None, redoc_url=None, openapi_url=None)
+    server = kind(docs_url=None, redoc_url=None, openapi_url=None)
     server.add_middleware(_Guard)
     server.mount("/page", StaticFiles(directory=PAGE))
     server.add_exception_handler(Gone, lambda *_: PlainTextResponse("This page has expired.", 410))
-    for kind in wb.WBLUTError, OSError, ClientDisconnect:
-        server.add_exception_handler(kind, lambda _, error: PlainTextResponse(printable(cause_of(error)), 400))
+    for failure in wb.WBLUTError, OSError, ClientDisconnect:
+        server.add_exception_handler(failure, lambda _, error: PlainTextResponse(printable(cause_of(error)), 400))
 
     def desk_with(key: str) -> Desk:
         if (desk := find(key)) is None:
@@ -151,17 +154,17 @@ def build_server(find: Callable[[str], Desk | None], **settings: Any) -> gradio.
     return server
 
 
-def launch(server: gradio.Server, **options: Any) -> str:
-    """Serve on a thread of its own, and return the address."""
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
-    # Gradio checks that it is up by calling itself, which must not go through a proxy.
-    os.environ["no_proxy"] = ",".join(filter(None, [os.getenv("no_proxy", os.getenv("NO_PROXY")), "127.0.0.1"]))
-    options |= dict.fromkeys(["share", "ssr_mode", "mcp_server", "enable_monitoring", "run_history"], False)
-    return server.launch(prevent_thread_lock=True, **options)[1]
-
-
-def shut_down(server: gradio.Server) -> None:
-    server.get_blocks().close(verbose=False)
+@contextmanager
+def serving(server: FastAPI, listener: socket.socket) -> Iterator[None]:
+    """Answer at `listener` meanwhile, on a thread of its own. Gradio's `launch` would take two seconds to import."""
+    runner = uvicorn.Server(uvicorn.Config(server, log_level="warning", ws="none"))
+    thread = threading.Thread(target=runner.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        runner.should_exit = True
+        thread.join(5)
 
 
 def _frame(desk: Desk, photo: int) -> Frame:

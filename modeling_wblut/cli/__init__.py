@@ -4,6 +4,8 @@ One with many options also has a short `USAGE`, so that an error is not lost bel
 """
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -53,6 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "run" not in arguments:
         parser.print_help(sys.stderr)
         return 2
+    if argv is None and arguments.run is not train.run:
+        _tune_process()
     wb.on_compile(lambda: print("Compiling the kernels for this machine. Later runs skip this.", file=sys.stderr))
     interrupt = _Interrupter()
     previous = {stop: signal.signal(stop, interrupt) for stop in (signal.SIGINT, signal.SIGTERM)}
@@ -72,6 +76,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         for stop, handler in previous.items():
             signal.signal(stop, handler)
+
+
+def _tune_process() -> None:
+    """For a process that is the command's own. Start-up and exit are most of the time of one photo."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin on the pool's cores
+    atexit.register(gc.freeze)  # spares the last collection, of all that was imported
 
 
 class _Interrupter:

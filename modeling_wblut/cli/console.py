@@ -4,16 +4,26 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
-
-from tqdm import tqdm
+from typing import TYPE_CHECKING, Any, Self
 
 import modeling_wblut as wb
 from modeling_wblut.batch.text import counted, counted_files, printable
 
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
 
 def say(line: str) -> None:
-    tqdm.write(printable(line), file=sys.stderr)
+    if bars := sys.modules.get("tqdm"):  # a bar may be on show, and has to make way
+        bars.tqdm.write(printable(line), file=sys.stderr)
+    else:
+        sys.stderr.write(f"{printable(line)}\n")
+
+
+def _new_bar(**options: Any) -> "tqdm":
+    from tqdm import tqdm  # it would add a tenth to the time of one photo, which needs no bar
+
+    return tqdm(leave=False, **options)
 
 
 class Console(wb.Listener):
@@ -43,12 +53,12 @@ class Console(wb.Listener):
     def on_stage(self, name: str, paths: Sequence[Path]) -> None:
         self._close_bars()
         self._begin(paths)
-        self._bar = tqdm(total=len(paths), desc=name, unit=" files", leave=False, disable=len(paths) < 2 or None)
+        self._bar = _new_bar(total=len(paths), desc=name, unit=" files", disable=None) if len(paths) > 1 else None
 
     def on_frame(self, seconds: float, length: float) -> None:
         if self._clip_bar is None:
             shape = "Video: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]"
-            self._clip_bar = tqdm(total=1000, bar_format=shape, leave=False, disable=None if length else True)
+            self._clip_bar = _new_bar(total=1000, bar_format=shape, disable=None if length else True)
         self._clip_bar.update(int(1000 * min(max(seconds / (length or 1), 0), 1)) - self._clip_bar.n)
 
     def on_result(self, result: wb.Result) -> None:

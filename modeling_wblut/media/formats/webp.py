@@ -154,7 +154,8 @@ def _decode(chunks: list[Chunk]) -> np.ndarray:
 
 def _encode(pixels: np.ndarray, quality: int | None = None) -> list[Chunk]:
     """A picture's chunks; lossless without a quality."""
-    data = imagecodecs.webp_encode(packed(pixels), quality or 25, lossless=quality is None, method=3)
+    effort = 3 if quality is None else 2  # lossy coding takes twice as long at 3, and gains 0.3 dB
+    data = imagecodecs.webp_encode(packed(pixels), quality or 25, lossless=quality is None, method=effort)
     return [chunk for chunk in _parse(bytes(data[12:])) if chunk[0] in _PICTURE]
 
 

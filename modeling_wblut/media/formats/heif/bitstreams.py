@@ -1,5 +1,6 @@
 """What an AV1 or HEVC picture says of itself, for where its container is silent or wrong."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from .container import Item
@@ -101,11 +102,13 @@ def hevc_header(item: Item) -> Header:
         for _ in range(count):
             start, position = position + 2, position + 2 + int.from_bytes(data[position : position + 2])
             if kind == _HEVC_SPS:
-                return _hevc_parameters(_Bits(data[start + 2 : position].replace(b"\0\0\3", b"\0\0")))
+                return _hevc_parameters(data[start + 2 : position])
     return Header(item.size, None)
 
 
-def _hevc_parameters(read: _Bits) -> Header:
+@lru_cache(8)  # all tiles of a picture have the same
+def _hevc_parameters(data: bytes) -> Header:
+    read = _Bits(data.replace(b"\0\0\3", b"\0\0"))
     _, layers, _, _ = read(4), read(3), read(), read(96)
     stated = [(read(), read()) for _ in range(layers)]
     read(2 * (-layers % 8) + sum(88 * profile + 8 * level for profile, level in stated))

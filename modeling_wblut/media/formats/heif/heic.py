@@ -43,7 +43,8 @@ class Heic(Heif, format="heic"):
             transfer_characteristics=coding.transfer,
             matrix_coefficients=coding.matrix,
             full_range_flag=1,
-            enc_params={"preset": "veryfast", "tune": "psnr"},
+            # Slower presets try 8×8 blocks, which takes three times as long and gains 0.2 dB on a photo.
+            enc_params={"preset": "veryfast" if coding.quality is None else "ultrafast", "tune": "psnr"},
         )
         return file.getvalue()
 
