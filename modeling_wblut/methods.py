@@ -1,7 +1,10 @@
 """The methods that a user can name, each loaded with no more than it needs."""
 
+import json
 import os
 import sys
+import threading
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +29,7 @@ class OnnxMethod:
     """An exported model under onnxruntime, which starts in a fraction of torch's time."""
 
     def __init__(self, path: Path, light_map_path: Path | None = None) -> None:
-        self._session, self._light_map_path = _open_session(path), light_map_path
+        self._path, self._light_map_path = path, light_map_path
         maps_light = light_map_path is not None and light_map_path.exists()
         self.abilities = Abilities(maps_light=maps_light, assesses=len(self._session.get_outputs()) > 1)
         self.thumbnail_size: int = self._session.get_inputs()[0].shape[-1]
@@ -46,12 +49,47 @@ class OnnxMethod:
         return _run(self._light_map_session, corrected)
 
     @cached_property
+    def _session(self) -> Any:
+        return _open_session(self._path)
+
+    @cached_property
     def _light_map_session(self) -> Any:
         return _open_session(self._light_map_path)
 
 
-def _open_session(path: Path | None) -> Any:
+class _ShippedModel(OnnxMethod):
+    """Its sizes are known without its graph, which can thus load on another core while the first photo is decoded."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path, self._light_map_path = folder / "model.onnx", folder / "light_map.onnx"
+        self.abilities = Abilities(maps_light=True, assesses=True)
+        self.thumbnail_size = json.loads((folder / "config.json").read_bytes())["thumbnail_size"]
+        _refuse_telemetry()  # now, as changing the environment on another thread is unsafe
+        self._loader = threading.Thread(target=self._load, name="wblut-model")
+        with suppress(RuntimeError):  # no thread can start while Python exits
+            self._loader.start()
+        if hasattr(os, "register_at_fork"):  # a child would inherit half an import
+            os.register_at_fork(before=self._wait)
+
+    def _load(self) -> None:
+        with suppress(Exception):  # the first use tries again, and raises it
+            self._session = _open_session(self._path)
+
+    def _wait(self) -> None:
+        if self._loader.is_alive():
+            self._loader.join()
+
+    def _run_each(self, thumbnails: np.ndarray) -> list[np.ndarray]:
+        self._wait()
+        return super()._run_each(thumbnails)
+
+
+def _refuse_telemetry() -> None:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # its official builds report to Microsoft unless told not to
+
+
+def _open_session(path: Path | None) -> Any:
+    _refuse_telemetry()
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -130,7 +168,7 @@ def _load_graph(path: Path) -> OnnxMethod:
 
 @cache
 def _shipped_model() -> OnnxMethod:
-    return OnnxMethod(Path(DEFAULT_CHECKPOINT, "model.onnx"), Path(DEFAULT_CHECKPOINT, "light_map.onnx"))
+    return _ShippedModel(Path(DEFAULT_CHECKPOINT))
 
 
 def load_checkpoint(model: str, device: str = "cpu") -> "WBLUTModel":

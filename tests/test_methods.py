@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,8 @@ from modeling_wblut.correction import correct_images
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.methods import OnnxMethod, load_method
 from tests.support.gray_world import COOL, WARM, scene
+
+GRAPHS = ("model.onnx", "light_map.onnx")
 
 
 def test_the_shipped_model_gives_one_picture_with_and_without_torch():
@@ -38,6 +42,23 @@ def test_onnxruntime_sends_no_telemetry(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     OnnxMethod(Path(DEFAULT_CHECKPOINT, "model.onnx"))
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+def test_the_shipped_model_states_what_its_graphs_do():
+    stated, read = load_method(), OnnxMethod(*(Path(DEFAULT_CHECKPOINT, name) for name in GRAPHS))
+    assert (stated.abilities, stated.thumbnail_size) == (read.abilities, read.thumbnail_size)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_process_that_forks_while_the_model_loads_can_use_it():
+    program = """
+import os, numpy as np, modeling_wblut as wb
+method = wb.load_method()
+child = os.fork()
+luts = method.predict_luts(np.zeros((1, method.thumbnail_size, method.thumbnail_size, 3), np.float32))
+assert luts.ndim == 5 and (not child or os.waitpid(child, 0)[1] == 0)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
 
 
 def test_an_exported_graph_is_a_method():
