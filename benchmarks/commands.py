@@ -28,7 +28,8 @@ def vips(source: Path, target: Path) -> Command:
     if source.suffix.lower() in (".jpg", ".jpeg"):
         options = f"[Q={nearest_quality(source)},subsample_mode=on]"
     else:
-        options = {".png": "", ".tif": "[compression=lzw]"}.get(source.suffix, f"[Q={_QUALITIES.get(source.suffix)}]")
+        lossless = {".png": "[filter=all]", ".tif": "[compression=lzw]"}
+        options = lossless.get(source.suffix) or f"[Q={_QUALITIES[source.suffix]}]"
     return ["vips", "linear", source, f"{target}{options}", "0.85 1 1.15", "0 0 0", "--uchar"]
 
 
@@ -111,7 +112,7 @@ def formats(inputs: Inputs) -> None:
     picture = inputs.resized(12e6)
     sources: dict[str, dict[str, Any]] = {
         ".png": {"compress_level": 6},
-        ".tif": {"compression": "tiff_lzw"},
+        ".tif": {"compression": "tiff_lzw", "tiffinfo": {317: 2}},  # with the predictor, which the peers add
         ".webp": {"quality": 90, "method": 2},
         ".avif": {"quality": 80, "speed": 9},
         ".heic": {"quality": 60, "tile_size": 512, "enc_params": {"preset": "ultrafast"}},  # tiled, as a phone's is
