@@ -1,4 +1,4 @@
-"""The library on pictures in memory: one large one, and a thousand small ones."""
+"""The library on pictures in memory: one large one, and many small ones."""
 
 import tracemalloc
 from collections import deque
@@ -23,9 +23,10 @@ from modeling_wblut.thumbnail import ImageInMemory, make_thumbnail
 from modeling_wblut.video import FrameCorrector
 
 from .grid_sample import forward_and_backward, grid_sample_lookup
-from .inputs import SMALL_COUNT, SMALL_SIDE, Inputs
+from .inputs import SMALL_SIDE, Inputs
 from .timing import Call, Rows, cores, print_table, race
 
+_IMAGE_COUNT = 256
 _GRADIENT_PIXELS = 2_000_000  # grid_sample takes seconds on more
 logging.disable_progress_bar()
 
@@ -122,7 +123,7 @@ def lookup(inputs: Inputs) -> None:
 
 
 def small(inputs: Inputs) -> None:
-    model, images = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT), inputs.small
+    model, images = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT), inputs.small[:_IMAGE_COUNT]
     arrays = [np.asarray(image) for image in images]
     pipe = pipeline("white-balance", DEFAULT_CHECKPOINT)  # type: ignore[call-overload]
     batch = torch.tensor(np.stack(arrays)).permute(0, 3, 1, 2).contiguous()
@@ -146,10 +147,10 @@ def small(inputs: Inputs) -> None:
 
     def rows() -> Rows:
         for case, work in cases.items():
-            work(slice(40))  # a warm-up
-            yield [case, f"{SMALL_COUNT / timeit(partial(work, slice(None)), number=1):,.0f}"]
+            work(slice(8))  # a warm-up
+            yield [case, f"{_IMAGE_COUNT / timeit(partial(work, slice(_IMAGE_COUNT)), number=1):,.0f}"]
 
-    print_table([f"{SMALL_COUNT:,} images of {SMALL_SIDE}×{SMALL_SIDE}", "Images a second"], rows())
+    print_table([f"{_IMAGE_COUNT} images of {SMALL_SIDE}×{SMALL_SIDE}", "Images a second"], rows())
 
 
 def frames(inputs: Inputs) -> None:
