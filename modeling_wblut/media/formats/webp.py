@@ -154,7 +154,8 @@ def _decode(chunks: list[Chunk]) -> np.ndarray:
 
 def _encode(pixels: np.ndarray, quality: int | None = None) -> list[Chunk]:
     """A picture's chunks; lossless without a quality."""
-    effort = 3 if quality is None else 2  # lossy coding takes twice as long at 3, and gains 0.3 dB
+    # Effort 3 takes twice as long as 2. It makes a picture of web size a tenth smaller, but gains little on a photo.
+    effort = 2 if quality is not None and pixels[..., 0].size > 2_000_000 else 3
     data = imagecodecs.webp_encode(packed(pixels), quality or 25, lossless=quality is None, method=effort)
     return [chunk for chunk in _parse(bytes(data[12:])) if chunk[0] in _PICTURE]
 
