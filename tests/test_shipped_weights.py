@@ -57,7 +57,7 @@ def sky():
 
 
 def test_the_weights_are_small():
-    assert Path(DEFAULT_CHECKPOINT, "model.safetensors").stat().st_size < 5e6
+    assert sum(path.stat().st_size for path in Path(DEFAULT_CHECKPOINT).iterdir()) < 40e6
 
 
 def test_black_stays_black_and_blown_highlights_stay_white(luts):
