@@ -1,13 +1,13 @@
-"""What the shipped weights must do, on scikit-image's photos and on drawn scenes. None of them was trained on."""
+"""What the shipped weights must do, on photos and drawn scenes that they were not trained on."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageEnhance, ImageOps
 from skimage import data
 
-from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel, apply_lut
+from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel, apply_lut, correct, estimate, load_method
 from modeling_wblut.color import linear_to_srgb, srgb_to_lab, srgb_to_linear
 from modeling_wblut.evaluation.metrics import pixel_errors
 from modeling_wblut.thumbnail import make_thumbnail
@@ -20,6 +20,8 @@ def shrunk(pixels):
 
 
 PHOTOS = {"astronaut": shrunk(data.astronaut()), "motorcycle": shrunk(data.stereo_motorcycle()[0])}
+EXAMPLES = {path.stem: Image.open(path) for path in (Path(__file__).parents[1] / "space/examples").glob("*.jpg")}
+PORTRAIT = Image.fromarray(data.astronaut()[30:230, 130:320])
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +130,64 @@ def test_casts_are_removed_end_close_together_and_stay_put(model, name):
     for before, result in zip((blue, orange), results, strict=True):
         assert delta_e(result, photo) < delta_e(before, photo) / 2
         assert delta_e(model.correct(result), result) < 1.5
+
+
+def chroma(image, box):
+    """The CIELAB chroma of a box's mean colour; the box is in shares of the picture."""
+    patch = np.asarray(image.crop(tuple(np.multiply(box, image.size * 2).round())))
+    return np.hypot(*srgb_to_lab(patch.mean((0, 1)) / 255)[1:])
+
+
+def distance(first, second):
+    return np.hypot(first.temperature - second.temperature, first.tint - second.tint)
+
+
+def test_a_white_cup_under_a_real_lamp_comes_out_white():
+    photo, inside = EXAMPLES["coffee"], (0.44, 0.11, 0.54, 0.17)
+    assert chroma(correct(photo), inside) < chroma(photo, inside) / 2
+
+
+def test_a_lamplit_face_keeps_the_colour_of_skin():
+    face = np.asarray(PORTRAIT) / np.float32(255)
+    lamplit = cast(face, ORANGE)
+    fixed = correct(lamplit)
+    true, before, after = (srgb_to_lab(pixels[90:110, 70:120].mean((0, 1))) for pixels in (face, lamplit, fixed))
+    assert np.linalg.norm(after - true) < np.linalg.norm(before - true) / 3
+    assert abs(after[0] - true[0]) < 3  # no darker
+    assert after[1] > 5 and after[2] > 5  # neither olive nor gray
+
+
+def test_a_lamplit_room_is_corrected_though_its_window_is_white():
+    room = PHOTOS["motorcycle"]
+    lamplit = cast(room, ORANGE)
+    lamplit[:35, 170:225] = 0.85 + 0.15 * room[:35, 170:225, 1:2]
+    assert delta_e(correct(lamplit)[40:], room[40:]) < delta_e(lamplit[40:], room[40:]) / 2
+
+
+@pytest.mark.parametrize("colour", [(246, 245, 240), (22, 22, 24)])
+@pytest.mark.parametrize("name", ["dog-indoors", "cat"])
+def test_a_border_hardly_sways_the_estimate(name, colour):
+    photo = EXAMPLES[name]
+    assert distance(estimate(ImageOps.expand(photo, photo.width // 20, colour)).cast, estimate(photo).cast) < 10
+
+
+def test_the_gate_has_no_cliff():
+    warm = Image.fromarray((cast(np.asarray(PORTRAIT) / np.float32(255), (1.15, 1, 0.8)) * 255).astype(np.uint8))
+    casts = [estimate(ImageEnhance.Color(warm).enhance(factor)).cast for factor in np.arange(0.5, 1.5, 0.05)]
+    assert distance(casts[0], casts[-1]) > 30
+    assert max(map(distance, casts, casts[1:])) < 15
+
+
+def test_a_graphic_is_left_alone_unless_forced():
+    page = (data.text()[..., None] > 90) * np.uint8([250, 235, 190])
+    page[:30] = (200, 120, 40)
+    assert estimate(page).left_alone == "not a photo"
+    np.testing.assert_array_equal(correct(page), page)
+    assert np.abs(correct(page, force=True).astype(int) - page).mean() > 2
+
+
+def test_the_command_and_pytorch_agree_and_batches_do_not_matter(model):
+    photos = [np.asarray(photo.reduce(2)) / np.float32(255) for photo in EXAMPLES.values()]
+    for photo, quick, full in zip(photos, correct(photos, load_method()), model.correct(photos), strict=True):
+        np.testing.assert_array_equal(quick, correct(photo))
+        assert delta_e(quick, full) < 0.5

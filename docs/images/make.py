@@ -13,13 +13,13 @@ TILE, GAP = (400, 300), 6
 
 
 def before_and_after() -> None:
-    """The examples in a row, each above its correction."""
-    photos = [Image.open(path) for path in sorted(APP.parent.glob("examples/*.jpg"))]
+    """The examples with real casts in a row, each above its correction."""
+    photos = [Image.open(APP.parent / f"examples/{name}.jpg") for name in ("coffee", "cat", "dog-indoors")]
     width, height = (side + GAP for side in TILE)
     sheet = Image.new("RGB", (width * len(photos) - GAP, height * 2 - GAP), "white")
     for row, images in enumerate([photos, correct_images(photos, load_method())]):
         for column, image in enumerate(images):
-            sheet.paste(ImageOps.fit(image, TILE, centering=(0.5, 0)), (column * width, row * height))
+            sheet.paste(ImageOps.fit(image, TILE), (column * width, row * height))
     sheet.save(HERE / "before-after.jpg", quality=85, optimize=True)
 
 
