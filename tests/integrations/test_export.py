@@ -176,7 +176,7 @@ def test_onnx_without_its_extra_names_the_install_command(model, monkeypatch):
 def test_the_card_has_valid_hub_metadata():
     """The rules of the Hub's own check, which needs the network."""
     data = ModelCard(CARD).data
-    assert (data.library_name, data.pipeline_tag) == ("transformers", "image-to-image")
+    assert (data.library_name, data.pipeline_tag) == ("transformers", "other")
     assert data.license in {
         "apache-2.0",
         "mit",
