@@ -246,6 +246,7 @@ def test_on_a_phone_the_page_scrolls_and_the_picture_stays_in_view(opening, spac
     screen = page.context.new_cdp_session(page)
     for kind, y in ("touchStart", 280), ("touchMove", 200), ("touchMove", 100), ("touchMove", 20), ("touchEnd", None):
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 250, "y": y}] if y else []})
+        page.wait_for_timeout(250)  # a slow drag: after a fling, a tap would only stop the scrolling
     expect(page.locator("header")).not_to_be_in_viewport()
     page.locator("#after").tap(position={"x": 200, "y": 200})
     expect(page.locator(".spot")).to_be_in_viewport()
