@@ -8,8 +8,8 @@ from modeling_wblut.app import host
 
 EXAMPLES = sorted(Path(__file__).parent.glob("examples/*.jpg"))
 CREDITS = (
-    "Examples: Joao Eriberto Mota Filho (the dogs, reduced, CC BY-SA 4.0), Rachel Michetti (CC0), "
-    "and with simulated casts NASA (public domain) and Stefan van der Walt (CC0)."
+    "Examples: Joao Eriberto Mota Filho (the dog, reduced, CC BY-SA 4.0), Rachel Michetti (CC0), "
+    "Stefan van der Walt (CC0), and with a simulated cast NASA (public domain)."
 )
 
 if __name__ == "__main__":
