@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import av
 
-from modeling_wblut.errors import WBLUTError, naming
+from modeling_wblut.errors import WBLUTError, naming, refuse_loss
 
 from .clip import Clip, is_system_error, open_clip
 from .contents import LOSSLESS, NEVER_KEPT, read_contents
@@ -34,7 +34,7 @@ def rewrite(
     def lose(names: list[str]) -> None:
         lost.update(dict.fromkeys(names))
         if lost and target.exists() and target.samefile(source):
-            raise WBLUTError(f"left as it is, since replacing it would lose: {', '.join(lost)}. Use -o")
+            refuse_loss(list(lost))
 
     lose([name for name in before.facts if name in NEVER_KEPT])
     with _writing(target), opener() as file:
