@@ -1,6 +1,6 @@
 """The user's controls. Each is declared here alone: the command's options and the demo's sliders are made from this."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 
@@ -33,6 +33,10 @@ class Controls:
     local: bool = _control(False, "for mixed light: correct each part for its own light")
     force: bool = _control(False, "also correct what looks right, looks intended or is not a photo")
     levels: bool = _control(False, "for faded prints and dives: also restore each channel's black and white")
+
+    def only_adjusts(self, other: "Controls") -> bool:
+        """Whether they differ at most in strength, temperature and tint, which act on a finding without its picture."""
+        return replace(self, strength=other.strength, temperature=other.temperature, tint=other.tint) == other
 
     def __post_init__(self) -> None:
         for name, (low, high) in CONTROL_RANGES.items():

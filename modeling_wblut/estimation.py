@@ -168,7 +168,7 @@ class Finding:
     def adjusted(self, **controls: Any) -> "Finding":
         """With another strength, temperature or tint. No method is run."""
         changed = replace(self.controls, **controls)
-        if any(getattr(changed, name) != getattr(self.controls, name) for name in ("gray", "local", "force", "levels")):
+        if not changed.only_adjusts(self.controls):
             raise ValueError("gray, local, force and levels need the picture: estimate it again")
         return replace(self, controls=changed)
 

@@ -26,7 +26,6 @@ from .sharing import entry_if_done, one_finding
 
 Recipes = Callable[[Job], Recipe]
 
-_ADJUSTABLE = ("strength", "temperature", "tint")  # these act on a finding; the other controls need the picture
 _FINDINGS_KEPT = 1000  # from the search for bursts, to spare decoding them again. A finding takes up to 0.4 MB.
 
 
@@ -146,8 +145,7 @@ class WithEdits:
         if edit is None or not (edit.controls or edit.method or edit.like):
             return recipe
         method, controls = self._method(edit.method), edit.over(usual)
-        only_adjusts = replace(controls, **{name: getattr(usual, name) for name in _ADJUSTABLE}) == usual
-        if recipe.basis and only_adjusts and not (edit.method or edit.like):
+        if recipe.basis and controls.only_adjusts(usual) and not (edit.method or edit.like):
             shares = {name: True for name in ("series", "like", "bursts") if name in recipe.settings}
             return replace(
                 recipe,
