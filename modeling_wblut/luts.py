@@ -27,7 +27,7 @@ _MORE_MAGENTA = np.array([0.002466, 0, 0.004517])
 _LOG_GAINS_TO_SHIFT = np.linalg.inv(np.array([_WARMER, _MORE_MAGENTA, np.ones(3)]))[:, :2]
 
 _MIN_LATTICE = 17  # fine enough for the highlight roll-off, and it holds a 9³ LUT exactly
-_ROLL_OFF_START = 13 / 16
+ROLL_OFF_START = 13 / 16
 _DARKEST_SPOT, _BRIGHTEST_SPOT = 0.01, 0.98
 
 _CLIPPED = 0.004  # the share of a channel that may become black, and white
@@ -88,7 +88,7 @@ def shift_white(lut: np.ndarray, temperature: float, tint: float, lift: float = 
 def protect_highlights(changed: np.ndarray, original: np.ndarray) -> np.ndarray:
     """Give back what a LUT took from `original`'s channels as its input nears white, so blown areas get no tint."""
     whiteness = identity_lut(len(original)).min(-1, keepdims=True)
-    share = ((whiteness - _ROLL_OFF_START) / (1 - _ROLL_OFF_START)).clip(0, 1) ** 2
+    share = ((whiteness - ROLL_OFF_START) / (1 - ROLL_OFF_START)).clip(0, 1) ** 2
     return np.maximum(changed, changed * (1 - share) + original * share)
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .color import linear_to_srgb, srgb_to_linear
-from .luts import shift_light
+from .luts import ROLL_OFF_START, shift_light
 
 OWN_CUES = 3
 
@@ -20,7 +20,7 @@ def cues(content: Tensor, luts: Tensor) -> Tensor:
 def shift_luts(luts: Tensor, shifts: Tensor, nodes: Tensor) -> Tensor:
     """`luts.shift_white` for (B, M, M, M, 3) tensors and (B, 2) shifts. `nodes` is the identity; white stays."""
     shifted = linear_to_srgb(shift_light(srgb_to_linear(luts), shifts[:, None, None, None])).clamp(0, 1)
-    blown = ((nodes.amin(-1, keepdim=True) - 13 / 16) * 16 / 3).clamp(0, 1).square()
+    blown = ((nodes.amin(-1, keepdim=True) - ROLL_OFF_START) / (1 - ROLL_OFF_START)).clamp(0, 1).square()
     return torch.where((shifts == 0).all(1)[:, None, None, None, None], luts, shifted + blown * (luts - shifted))
 
 
