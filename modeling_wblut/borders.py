@@ -22,6 +22,6 @@ def _inside(lines: Tensor) -> Tensor:
 
 
 def trim_border(thumbnails: Tensor, pictures: Tensor) -> Tensor:
-    """(B, 3, S, S) `pictures` without the plain frame or bars that `thumbnails` have, stretched back to their size."""
+    """(B, C, S, S) `pictures` without the plain frame or bars that `thumbnails` have, stretched back to their size."""
     with torch.autocast(thumbnails.device.type, enabled=False):
         return _inside(thumbnails)[:, None] @ pictures @ _inside(thumbnails.mT).mT[:, None]

@@ -31,9 +31,9 @@ def judge_loss(judgement: Tensor, left_alone: Tensor, errors: Tensor) -> Tensor:
 
 def vote_loss(surfaces: Tensor, light: Tensor, thumbnails: Tensor, truths: Tensor) -> Tensor:
     """How unlikely each cell's true colour is under its Laplace guess, and how far off the voted light is."""
-    shown = visible_in(truths)[:, None].expand_as(truths)
-    seen, true, shown = (halve(halve(trim_border(thumbnails, planes))) for planes in (thumbnails, truths, shown))
-    weights = (shown[:, :1] > 0.95) * (true.mean(1, keepdim=True) * 4).clamp(max=1)  # dark cells' chroma is noise
+    planes = torch.cat([thumbnails, truths, visible_in(truths)[:, None]], 1)
+    seen, true, shown = halve(halve(trim_border(thumbnails, planes))).split(3, 1)
+    weights = (shown > 0.95) * (true.mean(1, keepdim=True) * 4).clamp(max=1)  # dark cells' chroma is noise
     true_chroma, log_spread = surfaces.split(2, 1)
     misses = (true_chroma - log_chroma(true)).abs().mean(1, keepdim=True) / log_spread.exp() + log_spread
     grayness = weights / (1 + (4 * log_chroma(true)).square().sum(1, keepdim=True))
