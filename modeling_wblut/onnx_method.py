@@ -47,7 +47,7 @@ class OnnxMethod:
         return _run(self._light_map_session, corrected)
 
     def _run_each(self, thumbnails: np.ndarray) -> list[np.ndarray]:
-        """One at a time: 8-bit products take their range from the whole batch, and a result must not depend on that."""
+        """One at a time, on all cores: a result must not depend on its neighbours in a batch, even by rounding."""
         session = self._opened()
         answers = map_ordered(lambda thumbnail: _run(session, thumbnail[None]), thumbnails)
         return list(map(np.concatenate, zip(*answers, strict=True)))

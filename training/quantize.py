@@ -1,18 +1,16 @@
 """The package's ONNX graph, with the backbone's products in 8 bits: a third of the size, and under half the time."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
-from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
 from modeling_wblut import WBLUTModel
 from modeling_wblut.backbone import WIDTH, Branch
 from modeling_wblut.integrations.onnx import export_onnx
+
+_LEVELS = 127  # on each side of zero
 
 
 @torch.no_grad()
@@ -53,7 +51,7 @@ def round_backbone(model: WBLUTModel, thumbnails: Tensor) -> None:
     _even_out(model, thumbnails)
     for branch in (module for module in model.modules() if isinstance(module, Branch)):
         for weight in (branch.widen.weight, branch.narrow.weight):
-            step = weight.abs().amax(1, keepdim=True) / 127
+            step = weight.abs().amax(1, keepdim=True) / _LEVELS
             weight.div_(step).round_().mul_(step)
 
 
@@ -69,15 +67,54 @@ def halve_tables(data: bytes) -> bytes:
     return proto.SerializeToString()
 
 
+def _product_in_8_bits(product: onnx.NodeProto, table: onnx.TensorProto) -> onnx.GraphProto:
+    """The nodes and constants that replace a MatMul with a table.
+
+    Each token gets its own range. onnxruntime's quantiser takes one for all, which DINOv2's few large tokens would set.
+    """
+    tokens, out, matrix = product.input[0], product.output[0], numpy_helper.to_array(table)
+    steps = np.abs(matrix).max(0) / _LEVELS
+    constants = {
+        "table": (matrix / steps).round().astype(np.int8),
+        "steps": steps / _LEVELS,
+        "last": np.array([-1]),
+        "level": np.array(1 / _LEVELS, np.float32),
+        "zero": np.array(_LEVELS + 1, np.uint8),
+    }
+    plan = [
+        ("sizes", "Abs", "tokens"),
+        ("peaks", "ReduceMax", "sizes", "last"),
+        ("shares", "Div", "tokens", "peaks"),
+        ("bytes", "QuantizeLinear", "shares", "level", "zero"),
+        ("integers", "MatMulInteger", "bytes", "table", "zero"),
+        ("floats", "Cast", "integers"),
+        ("columns", "Mul", "floats", "steps"),
+        ("out", "Mul", "columns", "peaks"),
+    ]
+    names = {name: f"{out}_{name}" for name in (*constants, *(step[0] for step in plan))}
+    names |= {"tokens": tokens, "out": out}
+    options = {"Cast": {"to": onnx.TensorProto.FLOAT}}
+    nodes = [
+        helper.make_node(kind, [names[name] for name in inputs], [names[result]], None, **options.get(kind, {}))
+        for result, kind, *inputs in plan
+    ]
+    return onnx.GraphProto(node=nodes, initializer=[numpy_helper.from_array(v, names[n]) for n, v in constants.items()])
+
+
 def export_quantized(model: WBLUTModel) -> bytes:
-    """`export_onnx`, for a model from `round_backbone`. Run the result on one thumbnail at a time."""
+    """`export_onnx`, for a model from `round_backbone`."""
     proto = onnx.load_from_string(export_onnx(model))
+    graph, rewritten = proto.graph, onnx.GraphProto()
     # The patches' own layer stays in float: its input is the colours.
-    tables = {table.name for table in proto.graph.initializer if table.dims and not any(n % WIDTH for n in table.dims)}
-    nodes = [node.name for node in proto.graph.node if node.op_type == "MatMul" and node.input[1] in tables]
-    if not nodes:
-        return proto.SerializeToString()
-    del proto.graph.value_info[:]  # the quantiser infers shapes anew
-    with TemporaryDirectory() as folder:
-        quantize_dynamic(proto, path := Path(folder, "model.onnx"), per_channel=True, nodes_to_quantize=nodes)
-        return path.read_bytes()
+    tables = {table.name: table for table in graph.initializer if not any(n % WIDTH for n in table.dims)}
+    for node in graph.node:
+        if node.op_type == "MatMul" and node.input[1] in tables:
+            rewritten.MergeFrom(_product_in_8_bits(node, tables[node.input[1]]))
+        else:
+            rewritten.node.append(node)
+    used = {name for node in rewritten.node for name in node.input}
+    rewritten.initializer.extend(table for table in graph.initializer if table.name in used)
+    for field in ("node", "initializer", "value_info"):
+        graph.ClearField(field)
+    graph.MergeFrom(rewritten)
+    return proto.SerializeToString()
