@@ -1,7 +1,10 @@
 """The WB LUTs model: a scene classifier weighs basis LUTs, and their blend corrects the picture."""
 
+import copy
 import os
+import pickle
 from dataclasses import dataclass
+from multiprocessing.context import get_spawning_popen
 from pathlib import Path
 from typing import Any, cast
 
@@ -108,6 +111,16 @@ class BasisLUTs(nn.Module):
         return lab_to_srgb(mapped * span + low).unflatten(1, (size, size))
 
 
+@dataclass
+class _ByValue:
+    """A tensor that reaches another process as a copy, rather than through shared memory."""
+
+    tensor: Tensor
+
+    def __reduce__(self) -> tuple:
+        return pickle.loads, (pickle.dumps(self.tensor),)
+
+
 class WBLUTModel(PreTrainedModel):
     """Corrects white balance with one 3D LUT for each picture. `correct` takes images; `forward` takes batches."""
 
@@ -135,6 +148,17 @@ class WBLUTModel(PreTrainedModel):
         self.light_mapper = LightMapper() if config.maps_light else None
         self.taste = self.new_taste() if config.has_taste else None
         self.post_init()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A new process gets a file descriptor for each tensor, and a fork server takes only 250.
+
+        So buffers go as copies, unless they are shared on purpose. Parameters cannot: an optimiser may hold them.
+        """
+        if not get_spawning_popen():
+            return super().__getstate__()
+        kept = {id(tensor): tensor for tensor in (*self.parameters(), *self.buffers())}
+        copied = {id(buffer): _ByValue(buffer) for buffer in self.buffers() if not buffer.is_shared()}
+        return copy.deepcopy(super().__getstate__(), kept | copied)
 
     def new_taste(self) -> Taste:
         """One that fits this model, and changes nothing yet."""

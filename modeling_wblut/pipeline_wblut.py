@@ -3,12 +3,10 @@
 import base64
 import io
 import os
-import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from math import prod
-from multiprocessing.context import get_spawning_popen
 from typing import Any
 
 import numpy as np
@@ -42,13 +40,6 @@ class WhiteBalancePipeline(Pipeline):
     # `correct` makes its own thumbnails, so any checkpoint folder will do.
     _load_image_processor = _load_processor = _load_video_processor = False  # type: ignore[assignment]
     _load_feature_extractor = _load_tokenizer = False  # type: ignore[assignment]
-
-    def __getstate__(self) -> dict[str, Any] | bytes:
-        """A new process would get a file descriptor for each tensor, and a fork server takes only 250."""
-        return pickle.dumps(vars(self)) if get_spawning_popen() and self.device.type == "cpu" else vars(self)
-
-    def __setstate__(self, state: dict[str, Any] | bytes) -> None:
-        vars(self).update(pickle.loads(state) if isinstance(state, bytes) else state)
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         kwargs.setdefault("batch_size", self._batch_size or _BATCH_SIZE)

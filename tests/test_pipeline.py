@@ -205,6 +205,22 @@ def test_in_a_worker_from_a_fork_server(pipe, expected):
     assert_same(loader, expected)
 
 
+def step_once(model, optimizer):
+    model(torch.rand(1, 3, 8, 8), labels=torch.rand(1, 3, 8, 8)).loss.backward()
+    optimizer.step()
+
+
+@pytest.mark.skipif("forkserver" not in multiprocessing.get_all_start_methods(), reason="needs a fork server")
+def test_a_model_and_its_optimiser_reach_a_fork_servers_worker_together():
+    model = WBLUTModel.from_pretrained(DEFAULT_CHECKPOINT, gate_logits=[-100, -99], graphic_logits=[99, 100])
+    before, optimizer = model.bases.tables.detach().clone(), torch.optim.SGD(model.parameters(), 0.1)
+    worker = multiprocessing.get_context("forkserver").Process(target=step_once, args=(model, optimizer))
+    worker.start()
+    worker.join(120)
+    assert worker.exitcode == 0
+    assert not torch.equal(model.bases.tables, before)
+
+
 def test_in_datasets_map(pipe, expected, rows, used_threads):
     assert_same(rows.map(lambda row: {"fixed": pipe(row["photo"])}, num_proc=2)["fixed"], expected)
 
