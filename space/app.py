@@ -6,10 +6,10 @@ from pathlib import Path
 import modeling_wblut as wb
 from modeling_wblut.app import host
 
-EXAMPLES = sorted(Path(__file__).parent.glob("examples/*.jpg"))
+EXAMPLES = [Path(__file__).parent / f"examples/{name}.jpg" for name in ("coffee", "dog-indoors", "friends", "cat")]
 CREDITS = (
-    "Examples: Joao Eriberto Mota Filho (the dog, reduced, CC BY-SA 4.0), Rachel Michetti (CC0), "
-    "Stefan van der Walt (CC0), and with a simulated cast NASA (public domain)."
+    "Examples, with their own casts: Joao Eriberto Mota Filho (the dog) and Jesper K. Pedersen (the friends), "
+    "both reduced and CC BY-SA 4.0; Rachel Michetti and Stefan van der Walt, both CC0."
 )
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ from benchmarks.browser import APP, browsing, open_page, reviewing, wait_for_pic
 from modeling_wblut.color import linear_to_srgb, srgb_to_linear
 
 HERE = Path(__file__).parent
-PHOTOS = [APP.parent / "examples/coffee.jpg", *(HERE / f"photos/{name}.jpg" for name in ("dog", "friends", "rocket"))]
+EXAMPLES, OWN = APP.parent / "examples", HERE / "photos"
+PHOTOS = [EXAMPLES / "coffee.jpg", OWN / "dog.jpg", EXAMPLES / "friends.jpg", OWN / "rocket.jpg"]
 TILE, GAP, HEADING = (320, 200), 6, 44
 
 

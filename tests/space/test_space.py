@@ -29,7 +29,7 @@ def test_the_assembled_space_runs_on_its_own_files_without_torch(tmp_path):
     """
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path / "space", capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
-    assert Image.open(io.BytesIO(result.stdout)).size == Image.open(min(SPACE.glob("examples/*.jpg"))).size
+    assert Image.open(io.BytesIO(result.stdout)).size == Image.open(SPACE / "examples/coffee.jpg").size
 
 
 def test_the_requirements_follow_the_package():
