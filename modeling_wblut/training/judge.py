@@ -13,14 +13,16 @@ from modeling_wblut.lookup import apply_lut
 from modeling_wblut.losses import colour_errors
 from modeling_wblut.modeling_wblut import WBLUTModel
 
+from .lookalikes import draw_lookalike
 from .losses import judge_loss
 from .triplets import Triplets
 
 _SHARES = {"intended": 0.07, "graphics": 0.2}  # of the pictures; the rest have a truth
+_LOOKALIKE_SHARE = 0.25  # of the photos
 _DEEPENED_SHARE = 0.35  # of the indoor photos
 _REUSES = 12  # the encoder reads each picture once, and the judge learns from it this often
 _CHUNK = 32
-_SUBJECT_DROPOUT = 0.7  # what a picture shows is easily learned by heart from a few hundred intended photos
+_DROPOUT = {"subject": 0.5, "features": 0.3}  # a few hundred intended photos are easily learned by heart
 
 
 class JudgeTask:
@@ -44,12 +46,14 @@ class JudgeTask:
 
     def _picture(self, rng: np.random.Generator, row: int) -> np.ndarray:
         """(2, S, S, 3): a thumbnail and its truth."""
-        pair = np.stack(self.triplets.sample(rng, row)).clip(0, 1)
-        is_indoors = not (self.triplets.is_daylight[row] or self.triplets.pictures.left_alone[row])
+        triplets, is_photo = self.triplets, not self.triplets.pictures.left_alone[row]
+        is_plain = is_photo and rng.random() < _LOOKALIKE_SHARE
+        pair = np.stack(draw_lookalike(rng, triplets, row) if is_plain else triplets.sample(rng, row)).clip(0, 1)
+        is_indoors = is_photo and not (is_plain or triplets.is_daylight[row])
         if is_indoors and rng.random() < _DEEPENED_SHARE:  # a dark room with a deep cast is still a mistake
             top = np.quantile(pair[0], 0.99) + 0.01
             pair = (top * (pair / top) ** np.float32(rng.uniform(1.2, 2.2))).clip(0, 1)
-        self.triplets.flaws.spoil(rng, *pair)
+        triplets.flaws.spoil(rng, *pair)
         return pair.clip(0, 1)
 
     @torch.no_grad()
@@ -73,13 +77,15 @@ class JudgeTask:
     def batches(self, step: int) -> Iterator[dict[str, Tensor]]:
         recipe, seed = self.recipe, [self.recipe.seed, self.accelerator.process_index]
         pool = self._readings(self.triplets.pictures.training, self.count, seed)
+        means = {name: pool[name].mean(0) for name in _DROPOUT}
         for number in range(step * recipe.gradient_accumulation_steps, self.steps * recipe.gradient_accumulation_steps):
             chosen = np.random.default_rng([*seed, number]).integers(len(pool["errors"]), size=recipe.batch_size)
-            yield {name: part[chosen] for name, part in pool.items()}
+            batch = {name: part[chosen] for name, part in pool.items()}
+            # A dropped value becomes its mean. Zero is far from that, and the noise would drown the rest.
+            yield batch | {name: mean + F.dropout(batch[name] - mean, _DROPOUT[name]) for name, mean in means.items()}
 
     def losses(self, network: nn.Module, batch: dict[str, Tensor], share_done: float) -> dict[str, Tensor]:
-        subject = F.dropout(batch["subject"], _SUBJECT_DROPOUT, network.training)
-        judgement = network(subject, F.dropout(batch["features"], 0.1, network.training))
+        judgement = network.eval()(batch["subject"], batch["features"])  # the batches have their dropout
         return {"judge": judge_loss(judgement, batch["left_alone"], batch["errors"])}
 
     @torch.no_grad()

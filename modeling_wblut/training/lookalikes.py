@@ -1,0 +1,43 @@
+"""Photos that could pass for graphics. Few of the training photos are so plain, and the judge would spare them all."""
+
+import numpy as np
+
+from modeling_wblut.lookup import apply_lut
+from modeling_wblut.simulation.augment import paint
+from modeling_wblut.thumbnail import make_thumbnail
+
+from .triplets import Sample, Triplets
+
+
+def _close_up(rng: np.random.Generator, triplets: Triplets, row: int) -> np.ndarray:
+    """The plainest of a few small parts, rendered flat."""
+    photo = triplets.pictures.read(row, "truth")
+    short_side = min(photo.shape[:2])
+    side = min(short_side, max(triplets.size * 3 // 5, int(short_side * rng.uniform(0.3, 0.5))))
+    corners = rng.integers(np.array(photo.shape[:2]) - side + 1, size=(4, 2))
+    part = min((photo[top:, left:][:side, :side] for top, left in corners), key=lambda part: part[::4, ::4, 1].std())
+    return apply_lut(make_thumbnail(part, triplets.size), rng.choice(triplets.simulator.converter_styles))
+
+
+def _on_a_wall(rng: np.random.Generator, triplets: Triplets, row: int) -> np.ndarray:
+    """A sign or a poster, on evenly lit paint."""
+    photo, size = triplets.truth(rng, row), triplets.size
+    wall = paint(rng, photo[::-1])
+    wall += (wall.mean((0, 1)) - wall) * np.float32(rng.uniform(0.4, 0.9))
+    wall += (wall.mean(2, keepdims=True) - wall) * np.float32(rng.random())
+    height, width = rng.integers(size // 4, size * 2 // 3, 2)
+    top, left = rng.integers(size - height), rng.integers(size - width)
+    wall[top : top + height, left : left + width] = make_thumbnail(photo, max(height, width))[:height, :width]
+    return wall
+
+
+def _in_haze(rng: np.random.Generator, triplets: Triplets, row: int) -> np.ndarray:
+    photo = triplets.truth(rng, row)
+    return photo + (np.float32(rng.uniform(0.35, 0.75)) - photo) * np.float32(rng.uniform(0.15, 0.6))
+
+
+def draw_lookalike(rng: np.random.Generator, triplets: Triplets, row: int) -> Sample:
+    """A plain photo made from a row's, with a cast or without."""
+    truth = (_close_up, _on_a_wall, _in_haze)[rng.integers(3)](rng, triplets, row)
+    cast = triplets.draw_cast(rng, row)
+    return apply_lut(truth, triplets.simulator.casts[cast]) if cast >= 0 else truth.copy(), truth
