@@ -38,17 +38,18 @@ class Branch(nn.Module):
         self.scale = nn.Parameter(torch.empty(WIDTH))
 
     def forward(self, tokens: Tensor) -> Tensor:
+        learns = self.training and self.scale.requires_grad
         wide = self.widen(self.norm(tokens))
         if self.attends:
             queries, keys, values = wide.unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4).unbind()
-            if self.training and tokens.is_cpu:  # the fused kernel's backward pass is six times as slow there
+            if learns and tokens.is_cpu:  # the fused kernel's backward pass is six times as slow there
                 wide = (queries * queries.shape[3] ** -0.5 @ keys.mT).softmax(3) @ values
             else:
                 wide = F.scaled_dot_product_attention(queries, keys, values)
             wide = wide.transpose(1, 2).flatten(2)
         else:
             wide = F.gelu(wide)
-        scale = F.dropout(tokens.new_ones(len(tokens), 1, 1), _SKIP_SHARE) * self.scale if self.training else self.scale
+        scale = F.dropout(tokens.new_ones(len(tokens), 1, 1), _SKIP_SHARE) * self.scale if learns else self.scale
         return torch.addcmul(tokens, self.narrow(wide), scale)
 
 

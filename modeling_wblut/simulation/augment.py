@@ -55,7 +55,7 @@ def paint(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
 
 
 def repaint(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
-    """A street whose commonest dull colour is cream, ochre or brick instead, as many towns' walls are."""
+    """A street or room whose commonest dull colour is cream, ochre or brick instead, as many walls are."""
     colours = picture[:: len(picture) // 8, :: len(picture) // 8].reshape(-1, 3)
     walls = colours[(np.ptp(colours, axis=1) < 0.15) & (np.abs(colours[:, 1] - 0.55) < 0.3)]
     if not len(walls):
@@ -82,6 +82,16 @@ def dim(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
     for _ in range(rng.choice([0, 1, 3, 6])):
         picture += 1.6 * glow(rng.uniform(0, 0.5), rng.random(), rng.uniform(0.008, 0.03))
     return picture.clip(0, 1)
+
+
+def recolour(rng: np.random.Generator, graphic: np.ndarray) -> np.ndarray:
+    """A graphic as it is, in other hues, or as a night scene. Merely dimmed, it would be a photo of a wall."""
+    if rng.random() < 0.5:
+        graphic = np.ascontiguousarray(graphic[..., rng.permutation(3)])
+    if rng.random() < 0.12:
+        night = np.array(colorsys.hsv_to_rgb(*rng.uniform([0.48, 0.6, 0.25], [0.8, 1, 0.55])), np.float32)
+        graphic = night * (graphic + graphic.mean(2, keepdims=True)) / 2
+    return graphic
 
 
 def soften(thumbnails: np.ndarray, share: float) -> None:

@@ -1,5 +1,7 @@
 """Banks of simulated casts, and of picture styles that make one correct photo into many."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from modeling_wblut.color import LUMA, identity_lut, linear_to_srgb, srgb_to_linear, transform
@@ -11,28 +13,40 @@ _LOG_GAINS_PER_MIRED = np.array([0.0037, -0.0005, -0.0058])  # of daylight in li
 _LOG_GAINS_PER_TINT = np.array([0.0022, -0.001, 0.0034])
 _MILD_SHARE = 0.36  # of everyday casts
 _DAYLIGHT_ODDS = {"common": 0.47, "preset": 0.31, "mild": 0.22, "lamp": 0.0}
-# Outdoors, automatic white balance is cooler and more magenta than a gray card, which raw converters' users follow.
-_CAMERA_WHITE, _CONVERTER_WHITE = (11.0, -4.0), (33.0, -10.0)  # mireds and tint
+_DEEP, _DEEP_ODDS = 0.5, 2  # a gray's distance between its channels, and the further odds of such a cast indoors
 
 
-def draw_style(rng: np.random.Generator, warmth: float = 0.0, tint: float = 0.0, converter: bool = False) -> np.ndarray:
-    """A LUT that changes exposure, contrast, hues and saturation: one more correct photo. `warmth` is in mireds.
+@dataclass(frozen=True)
+class Look:
+    """How a correct photo is rendered. Contrast and saturation are the mean and deviation of a log factor."""
 
-    Cameras make colours vivid and foliage lush. A raw `converter` leaves them dull and olive.
-    """
-    amount = min(1.0, max(0.0, rng.uniform(-0.5, 2.5)))
+    warmth: float = 0.0  # mireds
+    tint: float = 0.0
+    contrast: tuple[float, float] = (-0.05, 0.1)
+    saturation: tuple[float, float] = (-0.11, 0.22)
+    olive: tuple[float, float] = (-0.15, 0.45)  # the range by which greens are yellowed
+    least_amount: float = 0.0
+
+
+# A camera's own JPEG is vivid, with lush foliage. A raw converter's is flat, dull and olive, and its users follow a
+# gray card, which outdoors is warmer and greener than automatic white balance. So the look tells which white is right.
+_CAMERA = Look(contrast=(0.02, 0.1), saturation=(0, 0.16), olive=(-0.15, 0.2))
+_CONVERTER = Look(30, -10, contrast=(-0.16, 0.08), saturation=(-0.27, 0.12), olive=(0.05, 0.45), least_amount=1)
+
+
+def draw_style(rng: np.random.Generator, look: Look) -> np.ndarray:
+    """A LUT that changes exposure, contrast, hues and saturation: one more correct photo."""
+    amount = min(1.0, max(look.least_amount, rng.uniform(-0.5, 2.5)))
     curve = ToneCurve.draw(rng)
-    other = ToneCurve(curve.toe * np.exp(amount * rng.normal(-0.05, 0.1)), curve.shoulder, curve.hue_keeping)
+    other = ToneCurve(curve.toe * np.exp(amount * rng.normal(*look.contrast)), curve.shoulder, curve.hue_keeping)
     exposure = 2 ** (amount * rng.normal(-0.55, 0.75)) * np.exp(
-        warmth * _LOG_GAINS_PER_MIRED + tint * _LOG_GAINS_PER_TINT
+        look.warmth * _LOG_GAINS_PER_MIRED + look.tint * _LOG_GAINS_PER_TINT
     )
     shown = linear_to_srgb(other.apply(curve.undo(srgb_to_linear(identity_lut(LUT_SIZE))) * exposure))
     shown += transform(shown, draw_twist(rng, 0.05 * amount))
     red, green, blue = np.split(shown, 3, axis=-1)
     greenness = (green - np.maximum(blue, (red + blue) / 2 + 2 * (red - green).clip(min=0))).clip(min=0)
-    olive, log_saturation = amount * rng.uniform(-0.15, 0.45), amount * rng.normal(-0.11, 0.22)
-    if converter:
-        olive, log_saturation = rng.uniform(0.05, 0.45), rng.normal(-0.24, 0.14)
+    olive, log_saturation = amount * rng.uniform(*look.olive), amount * rng.normal(*look.saturation)
     shown += olive * greenness * np.array([1, 0, -1])
     luma = shown @ LUMA[:, None]
     return keep_highlights(luma + (shown - luma) * np.exp(log_saturation), 0.9).clip(0, 1)
@@ -53,14 +67,17 @@ class Simulator:
         self.casts = np.stack([_draw_of_kind(rng, kind) for kind in self.kinds])
         odds = np.array([_DAYLIGHT_ODDS[kind] / (self.kinds == kind).sum() for kind in self.kinds]) + 1e-9
         self.daylight_casts = rng.choice(size, 8 * size, p=odds / odds.sum())
+        depths = np.ptp(self.casts[:, 7, 7, 7], axis=1) / _DEEP
+        odds = 1 + _DEEP_ODDS * (self.kinds == "preset") * depths.clip(max=1.3) ** 3  # or deep ones stay half corrected
+        self.indoor_casts = rng.choice(size, 8 * size, p=odds / odds.sum(dtype=float))
         self.mild_casts = np.stack([draw_everyday_cast(rng, mild=True) for _ in range(size // 32 + 1)])
 
-        def styles(warmth: float = 0.0, tint: float = 0.0, converter: bool = False) -> np.ndarray:
-            return np.stack([draw_style(rng, warmth, tint, converter) for _ in range(size // 12 + 1)])
+        def styles(look: Look) -> np.ndarray:
+            return np.stack([draw_style(rng, look) for _ in range(size // 12 + 1)])
 
-        self.styles = styles()
-        self.warm_styles = styles(warmth) if warmth else self.styles
-        self.daylight_styles, self.converter_styles = styles(*_CAMERA_WHITE), styles(*_CONVERTER_WHITE, converter=True)
+        self.styles = styles(Look())
+        self.warm_styles = styles(Look(warmth)) if warmth else self.styles
+        self.camera_styles, self.converter_styles = styles(_CAMERA), styles(_CONVERTER)
 
     def principal_changes(self, count: int) -> np.ndarray:
         """(count, 17, 17, 17, 3): the main ways in which casts differ from the identity, each at its typical size."""

@@ -13,6 +13,7 @@ from modeling_wblut.losses import colour_errors, gate_loss, mean_where, monotoni
 from .recipe import TrainingRecipe
 
 _INTENT_WEIGHT, _DOUBT_WEIGHT = 5.0, 0.2
+_CHROMA_STEP, _LOGIT_STEPS = 45.0, {"cast_logit": 0.15, "judgement": 0.1}  # to about ΔE
 _SURFACE_WEIGHT, _LIGHT_WEIGHT = 2.0, 8.0
 
 
@@ -49,19 +50,33 @@ def triplet_loss(projection: Tensor, margin: float) -> Tensor:
 
 
 def random_crops(pictures: Tensor) -> Tensor:
-    """Most of each (3, S, S) picture, at the same size."""
+    """Most of each (3, S, S) picture, from one of its corners, at the same size."""
     scales, places = torch.rand(2, len(pictures), 2, device=pictures.device)
-    scales = 1 - 0.16 * scales
+    scales, places = 0.96 - 0.16 * scales, places.round()
     maps = torch.cat([scales.diag_embed(), ((1 - scales) * (2 * places - 1))[..., None]], 2)
     grid = F.affine_grid(maps, list(pictures.shape), align_corners=True)
     return F.grid_sample(pictures, grid, align_corners=True)
 
 
-def steadiness_loss(output: dict[str, Tensor], count: int) -> Tensor:
-    """How far the first `count` results lie from the last, which are those of their crops. In about ΔE."""
-    scales = {"reconstruction": 150, "cast_logit": 0.15, "judgement": 0.1}
-    pairs = ((output[name][:count], output[name][-count:], scale) for name, scale in scales.items() if name in output)
-    return torch.stack([scale * F.l1_loss(whole, crop) for whole, crop, scale in pairs]).sum()
+def steadiness_loss(output: dict[str, Tensor], samples: Tensor, has_truth: Tensor) -> Tensor:
+    """How far the first results, for these `samples`, lie from the last, which are those of their crops. In about ΔE.
+
+    It is a root mean square, as a few large jumps matter more than many small ones, and takes ratios of the channels,
+    or dim pictures would hardly count.
+    """
+    count = len(samples)
+
+    def distance(first: Tensor, second: Tensor) -> Tensor:
+        return (first - second).abs().reshape(count, -1).mean(1)
+
+    results = output["reconstruction"]
+    seen, whole, crop = (log_chroma(pixels + 0.07) for pixels in (samples, results[:count], results[-count:]))
+    size = distance(whole, seen) + distance(crop, seen) + 0.04
+    # Or correcting less would be the easy way out. Without the root, corrections grow instead.
+    steps = [_CHROMA_STEP * has_truth * distance(whole, crop) * (size.detach() / size).sqrt()]
+    for name in sorted(_LOGIT_STEPS.keys() & output.keys()):
+        steps.append(_LOGIT_STEPS[name] * distance(output[name][:count], output[name][-count:]))
+    return torch.stack([step.norm() for step in steps]).sum() / count**0.5
 
 
 def compute_losses(
@@ -106,5 +121,6 @@ def compute_losses(
         guesses = output["surfaces"][:count], output["light"][:count]
         losses["vote"] = vote_loss(*guesses, thumbnails, batch["truths"][:count])
     if recipe.steadiness_weight:
-        losses["steadiness"] = recipe.steadiness_weight * steadiness_loss(output, anchors)
+        has_truth = 1 - batch["left_alone"][:anchors].amax(1)
+        losses["steadiness"] = recipe.steadiness_weight * steadiness_loss(output, samples[:anchors], has_truth)
     return losses

@@ -34,6 +34,7 @@ FEATURES = Features(
 )
 LEFT_ALONE = {"intended": 0.035, "graphics": 0.07}  # kinds without a truth, and their share of a balanced draw
 _SMALL_FOLDER = 300
+_DAYLIGHT_WEIGHT = 1.6  # open photos are mostly of food and rooms
 _HELD_OUT_PAIRS = (32, 1000)  # the least and the most that are decoded, where there are so many
 
 
@@ -107,6 +108,7 @@ def _weights(kinds: np.ndarray, folders: list[str]) -> np.ndarray:
     """How often a balanced draw takes each row. Large folders count by the root of their size."""
     sizes = Counter(folders)
     weights = np.array([max(sizes[folder], _SMALL_FOLDER) ** -0.5 for folder in folders])
+    weights[kinds == "daylight"] *= _DAYLIGHT_WEIGHT
     weights /= weights[~np.isin(kinds, list(LEFT_ALONE))].sum()
     for kind, share in LEFT_ALONE.items():
         weights[kinds == kind] = share / max(1, (kinds == kind).sum())
@@ -172,7 +174,8 @@ class Pictures:
     def __init__(self, recipe: TrainingRecipe, device: Any = "cpu") -> None:
         pairs = [pair for source in recipe.pairs for pair in find_pairs(source)]
         self.unmasked_charts = sum(pair.may_show_chart for pair in pairs)
-        rebalanced_kinds = ["photos", "daylight", "casts"] if recipe.teacher or recipe.settle_whites else []
+        # Outdoors a camera's own white is nearly right, and a teacher would bleach cream walls and sand.
+        rebalanced_kinds = ["photos", "casts"] if recipe.teacher or recipe.settle_whites else []
         parts = list(_photo_parts(recipe, device, rebalanced_kinds))
         pair_scenes = np.array([pair.scene for pair in pairs], np.int64)
         scenes = np.concatenate([pair_scenes, *(part.rows.data["scene"].to_numpy() for part in parts)])

@@ -37,7 +37,9 @@ class TrainingRecipe:
 
     # Data
     photos: tuple[str, ...] = _field((), "folders of everyday correct photos; with edits, the originals", _ALL)
-    daylight: tuple[str, ...] = _field((), "the same, taken outdoors: they get no lamps' casts, and a warmer truth")
+    daylight: tuple[str, ...] = _field(
+        (), "the same, taken outdoors: they get no lamps' casts, and keep their own white"
+    )
     neutral: tuple[str, ...] = _field((), "the same, but balanced by measurement; name one twice to weigh it up")
     pairs: tuple[str, ...] = _field((), "folders or Hub data sets of input/truth pairs")
     casts: tuple[str, ...] = _field((), "folders of photos with real casts, whose truths the teacher makes")

@@ -8,7 +8,7 @@ import torch
 from datasets import Dataset
 
 from modeling_wblut.lookup import apply_lut
-from modeling_wblut.simulation.augment import Flaws, View, dim, paint, repaint, soften
+from modeling_wblut.simulation.augment import Flaws, View, dim, paint, recolour, repaint, soften
 from modeling_wblut.simulation.real_life import add_other_light
 from modeling_wblut.simulation.simulator import Simulator
 from modeling_wblut.thumbnail import make_thumbnail
@@ -21,7 +21,10 @@ Sample = tuple[np.ndarray, np.ndarray]  # a thumbnail and its truth, which is bl
 ROLES = {"anchor": "truth", "positive": "positive_truth", "negative": "negative_truth"}
 _COLLAGE_SHARE = 0.22
 _PAINTED_SHARE = 0.25  # of collages
-_DIM_SHARE, _REPAINTED_SHARE = 0.1, 0.2  # of indoor scenes, and of outdoor ones
+_REPAINTED_SHARE = 0.35  # of scenes that are outdoors, or have no cast or a daylight preset's
+_DIM_SHARE = 0.1  # of the other indoor scenes
+_CONVERTER_ODDS = {"none": 1.6, "common": 1.6, "preset": 0.35, "mild": 0.2}  # by cast, for a scene of usual colours
+_USUAL_SPREAD = 0.095  # of those colours. Duller scenes are likelier to be a raw converter's.
 _AS_SHOT_SHARE = 0.45  # of the anchors from photos with real casts; the rest are simulated on their truths
 
 
@@ -114,11 +117,11 @@ class Triplets:
         """A place in the bank, or -1 for no cast."""
         if rng.random() < self.recipe.uncast_share:
             return -1
-        return int(rng.choice(self.simulator.daylight_casts if self.is_daylight[row] else len(self.simulator.casts)))
+        return int(rng.choice(self.simulator.daylight_casts if self.is_daylight[row] else self.simulator.indoor_casts))
 
     def _simulate(self, rng: np.random.Generator, row: int, cast: int) -> Sample:
         if cast < 0:  # a photo is right as it came and as it was rebalanced, and should be left alone
-            (truth,) = self._shrink(rng, row, self._scene(rng, row, "preset" if rng.random() < 0.45 else None))
+            (truth,) = self._shrink(rng, row, self._scene(rng, row, "none", rebalanced=rng.random() < 0.45))
             return truth.copy(), truth
         kind = self.simulator.kinds[cast]
         truth = self._scene(rng, row, kind)
@@ -135,8 +138,8 @@ class Triplets:
             truth = np.zeros_like(thumbnail)
             if self.pictures.kinds[row] == "intended":
                 thumbnail = apply_lut(thumbnail, rng.choice(self.simulator.styles))
-            elif rng.random() < 0.5:  # a drawing is one in any hues, but dimmed it would be a photo of a wall
-                thumbnail = np.ascontiguousarray(thumbnail[..., rng.permutation(3)])
+            else:
+                thumbnail = recolour(rng, thumbnail)
         else:
             thumbnail, truth = self._view(rng, row, self.size, "truth", "rebalanced")
         if rng.random() < 0.5:
@@ -165,12 +168,11 @@ class Triplets:
         thumbnail, truth = self._view(rng, row, self.size, "input", "truth")
         return thumbnail, truth
 
-    def _scene(self, rng: np.random.Generator, row: int, cast_kind: str | None) -> np.ndarray:
-        """The truth for a kind of cast, or for None the photo as it came.
+    def _scene(self, rng: np.random.Generator, row: int, cast_kind: str, rebalanced: bool = True) -> np.ndarray:
+        """The truth for a kind of cast, or for "none".
 
         It is larger than a thumbnail if it can be: real casts clip before pixels are averaged.
         """
-        rebalanced = cast_kind is not None
         if not self.recipe.augment:
             return self._correct_view(rng, row, self.size, rebalanced)
         size = self.size * (2 if min(self.pictures.shapes[row]) >= 2 * self.size else 1)
@@ -182,18 +184,24 @@ class Triplets:
                 other, cut = paint(rng, other), rng.integers(size * 2 // 5, size * 5 // 6)
             part = (np.s_[:cut], np.s_[-cut:], np.s_[:, :cut], np.s_[:, -cut:])[rng.integers(4)]
             truth[part] = other[part]
-        change, share = (repaint, _REPAINTED_SHARE) if self.is_daylight[row] else (dim, _DIM_SHARE)
-        if rng.random() < share:
-            truth = change(rng, truth)
-        return apply_lut(truth, rng.choice(self._styles(rng, row, cast_kind)), out=truth)
+        is_daylight = self.is_daylight[row]
+        if (is_daylight or cast_kind in ("none", "common")) and rng.random() < _REPAINTED_SHARE:
+            truth = repaint(rng, truth)
+        elif not is_daylight and rng.random() < _DIM_SHARE:
+            truth = dim(rng, truth)
+        if is_daylight:
+            styles = self._daylight_styles(rng, truth, cast_kind)
+        elif rebalanced and cast_kind in ("none", "common", "preset") and self.pictures.kinds[row] == "photos":
+            styles = self.simulator.warm_styles
+        else:
+            styles = self.simulator.styles
+        return apply_lut(truth, rng.choice(styles), out=truth)
 
-    def _styles(self, rng: np.random.Generator, row: int, cast_kind: str | None) -> np.ndarray:
-        simulator = self.simulator
-        if cast_kind and self.is_daylight[row]:
-            is_converted = rng.random() < (0.7 if cast_kind == "common" else 0.35)
-            return simulator.converter_styles if is_converted else simulator.daylight_styles
-        is_warmed = cast_kind in ("common", "preset") and self.pictures.kinds[row] == "photos"
-        return simulator.warm_styles if is_warmed else simulator.styles
+    def _daylight_styles(self, rng: np.random.Generator, scene: np.ndarray, cast_kind: str) -> np.ndarray:
+        colours = scene[::8, ::8].reshape(-1, 3)
+        spread = np.linalg.norm((colours - colours.mean(1, keepdims=True)).std(0))
+        odds = _CONVERTER_ODDS.get(cast_kind, 0) * (_USUAL_SPREAD / (spread + 1e-3)) ** 2.5
+        return self.simulator.converter_styles if rng.random() < odds / (1 + odds) else self.simulator.camera_styles
 
     def _shrink(self, rng: np.random.Generator, row: int, *pictures: np.ndarray) -> np.ndarray:
         """Thumbnails of renderings of one scene, with the same flaws in each."""

@@ -14,8 +14,9 @@ from modeling_wblut.errors import WBLUTError
 from modeling_wblut.evaluation.metrics import pixel_errors
 from modeling_wblut.losses import delta_e_loss, monotonicity_loss, smoothness_loss
 from modeling_wblut.simulation.augment import dim
-from modeling_wblut.simulation.simulator import Simulator, draw_style
+from modeling_wblut.simulation.simulator import Look, Simulator, draw_style
 from modeling_wblut.training import losses
+from modeling_wblut.training.lookalikes import draw_lookalike
 from modeling_wblut.training.pictures import Pictures
 from modeling_wblut.training.polynomial import transfer_cast
 from modeling_wblut.training.recipe import TrainingRecipe
@@ -59,8 +60,40 @@ def test_casts_keep_black_and_go_both_ways():
 def test_styles_keep_gray_unless_warmed():
     diagonal = SIMULATOR.styles[:, range(17), range(17), range(17)]
     assert np.ptp(diagonal, axis=-1).max() < 1e-3
-    red, _, blue = draw_style(np.random.default_rng(0), warmth=20)[8, 8, 8]
+    red, _, blue = draw_style(np.random.default_rng(0), Look(warmth=20))[8, 8, 8]
     assert red > blue + 0.01
+
+
+def test_outdoors_a_flat_dull_look_has_a_warm_white_and_a_cameras_look_a_neutral_one():
+    simulator = Simulator(480, seed=0)
+    camera, converter = (styles.mean(0) for styles in (simulator.camera_styles, simulator.converter_styles))
+    assert np.ptp(camera[8, 8, 8]) < 1e-3
+    assert converter[8, 8, 8, 0] > converter[8, 8, 8, 2] + 0.02
+    assert converter[2, 2, 2].mean() > 1.2 * camera[2, 2, 2].mean()  # shadows
+    assert np.ptp(converter[10, 4, 10]) < 0.85 * np.ptp(camera[10, 4, 10])  # purple
+
+
+def test_steadiness_counts_a_crops_difference_and_hardly_rewards_correcting_less():
+    samples = torch.tensor([0.7, 0.5, 0.3]).reshape(1, 3, 1, 1)
+
+    def loss(strength, crop_share, has_truth=1.0):
+        results = samples.lerp(torch.tensor(0.5), strength * torch.tensor([1, crop_share]).reshape(2, 1, 1, 1))
+        return losses.steadiness_loss({"reconstruction": results}, samples, torch.tensor([has_truth]))
+
+    assert loss(1, 1.0) == loss(1, 0.8, has_truth=0.0) == 0 < loss(1, 0.9) < loss(1, 0.8)
+    value = loss(strength := torch.ones((), requires_grad=True), 0.8)
+    assert torch.autograd.grad(value, strength)[0] < 0.7 * value  # a plain difference's slope is its value
+
+
+def test_lookalikes_are_plainer_than_their_photos_and_keep_a_truth():
+    recipe = TrainingRecipe(synthetic_photos=16, uncast_share=0)
+    triplets, rng = Triplets(Pictures(recipe), SIMULATOR, recipe, 64), np.random.default_rng(0)
+    thumbnails, truths = map(
+        np.stack, zip(*(draw_lookalike(rng, triplets, row % 16) for row in range(48)), strict=True)
+    )
+    photos = np.stack([triplets.truth(rng, row % 16) for row in range(48)])
+    assert thumbnails.shape == truths.shape == photos.shape and np.abs(thumbnails - truths).mean() > 0.02
+    assert truths.std((1, 2)).mean() < 0.85 * photos.std((1, 2)).mean()
 
 
 def test_splits_are_by_scene(pair_recipe):
@@ -122,6 +155,7 @@ def test_a_teacher_rebalances_the_everyday_photos_that_get_a_cast(pair_recipe, t
 
     assert warmth(photos=folder, teacher="") == pytest.approx(1.5, abs=0.03)
     assert warmth(neutral=folder) == pytest.approx(1.5, abs=0.03)
+    assert warmth(daylight=folder) == pytest.approx(1.5, abs=0.03)
     assert 1.05 < warmth(photos=folder) < 1.4
 
 
