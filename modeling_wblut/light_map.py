@@ -14,7 +14,7 @@ from .thumbnail import thumbnail_batch
 
 _SIDE = 32
 _MIREDS = 40.0  # the size of a typical output
-_GATE_LOGITS = (-1.0, 3.0)  # the log odds of mixed light at which the map starts, and is at full strength
+_GATE_LOGITS = (-2.0, 1.2)  # the log odds of mixed light at which the map starts, and is at full strength
 
 
 class LightMap(NamedTuple):

@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("histogram")
     parser.add_argument("-o", "--output", required=True)
     parser.add_argument("--share", type=float, default=0.3, help="the histogram model's share of each correction")
-    parser.add_argument("--gate_share", type=float, default=0.4, help="and of the log odds of a cast")
+    parser.add_argument("--gate_share", type=float, default=0.45, help="and of the log odds of a cast")
     arguments = parser.parse_args()
     first, second = map(WBLUTModel.from_pretrained, (arguments.voting, arguments.histogram))
     try:

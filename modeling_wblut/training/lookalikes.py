@@ -1,5 +1,7 @@
 """Photos that could pass for graphics. Few of the training photos are so plain, and the judge would spare them all."""
 
+import colorsys
+
 import numpy as np
 
 from modeling_wblut.lookup import apply_lut
@@ -7,6 +9,8 @@ from modeling_wblut.simulation.augment import paint
 from modeling_wblut.thumbnail import make_thumbnail
 
 from .triplets import Sample, Triplets
+
+_COLOURED_SHARE = 0.15
 
 
 def _close_up(rng: np.random.Generator, triplets: Triplets, row: int) -> np.ndarray:
@@ -37,7 +41,10 @@ def _in_haze(rng: np.random.Generator, triplets: Triplets, row: int) -> np.ndarr
 
 
 def draw_lookalike(rng: np.random.Generator, triplets: Triplets, row: int) -> Sample:
-    """A plain photo made from a row's, with a cast or without."""
+    """A plain photo made from a row's, with a cast or without, or a room or face in one strong colour."""
+    if not triplets.is_daylight[row] and rng.random() < _COLOURED_SHARE:  # as `recolour` tints a night scene
+        truth, light = triplets.truth(rng, row), colorsys.hsv_to_rgb(*rng.uniform([0.48, 0.5, 0.6], [0.95, 0.95, 1.3]))
+        return truth * np.array(light, np.float32), truth
     truth = (_close_up, _on_a_wall, _in_haze)[rng.integers(3)](rng, triplets, row)
     cast = triplets.draw_cast(rng, row)
     return apply_lut(truth, triplets.simulator.casts[cast]) if cast >= 0 else truth.copy(), truth
