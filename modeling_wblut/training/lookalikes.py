@@ -1,4 +1,4 @@
-"""Photos that could pass for graphics. Few of the training photos are so plain, and the judge would spare them all."""
+"""Pictures that the judge's photos lack: plain ones that could pass for graphics, and leaves that could for a cast."""
 
 import colorsys
 
@@ -13,13 +13,18 @@ from .triplets import Sample, Triplets
 _COLOURED_SHARE = 0.15
 
 
-def _close_up(rng: np.random.Generator, triplets: Triplets, row: int) -> np.ndarray:
-    """The plainest of a few small parts, rendered flat."""
+def _parts(rng: np.random.Generator, triplets: Triplets, row: int, count: int) -> list[np.ndarray]:
+    """Small squares of a row's photo."""
     photo = triplets.pictures.read(row, "truth")
     short_side = min(photo.shape[:2])
-    side = min(short_side, max(triplets.size * 3 // 5, int(short_side * rng.uniform(0.3, 0.5))))
-    corners = rng.integers(np.array(photo.shape[:2]) - side + 1, size=(4, 2))
-    part = min((photo[top:, left:][:side, :side] for top, left in corners), key=lambda part: part[::4, ::4, 1].std())
+    side = min(short_side, max(triplets.size * 3 // 5, int(short_side * rng.uniform(0.3, 0.7))))
+    corners = rng.integers(np.array(photo.shape[:2]) - side + 1, size=(count, 2))
+    return [photo[top:, left:][:side, :side] for top, left in corners]
+
+
+def _close_up(rng: np.random.Generator, triplets: Triplets, row: int) -> np.ndarray:
+    """The plainest of a few parts, rendered flat."""
+    part = min(_parts(rng, triplets, row, 4), key=lambda part: part[::4, ::4, 1].std())
     return apply_lut(make_thumbnail(part, triplets.size), rng.choice(triplets.simulator.converter_styles))
 
 
@@ -48,3 +53,18 @@ def draw_lookalike(rng: np.random.Generator, triplets: Triplets, row: int) -> Sa
     truth = (_close_up, _on_a_wall, _in_haze)[rng.integers(3)](rng, triplets, row)
     cast = triplets.draw_cast(rng, row)
     return apply_lut(truth, triplets.simulator.casts[cast]) if cast >= 0 else truth.copy(), truth
+
+
+def draw_foliage(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
+    """The leafiest part of some outdoor photos, as vivid as cameras make it: their sunlit leaves have no blue."""
+
+    def leafiness(part: np.ndarray) -> float:
+        red, green, blue = part[::8, ::8].reshape(-1, 3).T
+        return np.mean((green > red) & (green > 1.3 * blue))
+
+    rows = triplets.pictures.training[triplets.is_daylight[triplets.pictures.training]]
+    leaves = max((part for row in rng.choice(rows, 40) for part in _parts(rng, triplets, row, 2)), key=leafiness)
+    thumbnail = make_thumbnail(leaves, triplets.size)
+    thumbnail[..., 0] += (thumbnail[..., 1] - thumbnail[..., 0]) * np.float32(rng.uniform(0, 0.7))
+    thumbnail[..., 2] = (thumbnail[..., 2] - thumbnail[..., 1] * np.float32(rng.uniform(0.15, 0.6))).clip(min=0)
+    return apply_lut(thumbnail, rng.choice(triplets.simulator.camera_styles))

@@ -16,7 +16,7 @@ from modeling_wblut.losses import delta_e_loss, monotonicity_loss, smoothness_lo
 from modeling_wblut.simulation.augment import dim
 from modeling_wblut.simulation.simulator import Look, Simulator, draw_style
 from modeling_wblut.training import losses
-from modeling_wblut.training.lookalikes import draw_lookalike
+from modeling_wblut.training.lookalikes import draw_foliage, draw_lookalike
 from modeling_wblut.training.pictures import Pictures
 from modeling_wblut.training.polynomial import transfer_cast
 from modeling_wblut.training.recipe import TrainingRecipe
@@ -94,6 +94,18 @@ def test_lookalikes_are_plainer_than_their_photos_and_keep_a_truth():
     photos = np.stack([triplets.truth(rng, row % 16) for row in range(48)])
     assert thumbnails.shape == truths.shape == photos.shape and np.abs(thumbnails - truths).mean() > 0.02
     assert truths.std((1, 2)).mean() < 0.85 * photos.std((1, 2)).mean()
+
+
+def test_foliage_is_the_green_part_of_outdoor_photos(pair_recipe, tmp_path):
+    (tmp_path / "lawns").mkdir()
+    for level in range(4):
+        photo = np.full((100, 200, 3), (170, 90 + level, 70), np.uint8)
+        photo[:, 100:] = (70, 130, 50)
+        Image.fromarray(photo).save(tmp_path / f"lawns/{level}.png")
+    recipe = replace(pair_recipe, pairs=(), daylight=(str(tmp_path / "lawns"),))
+    leaves = draw_foliage(np.random.default_rng(0), Triplets(Pictures(recipe), SIMULATOR, recipe, 64))
+    red, green, blue = leaves.reshape(-1, 3).T
+    assert ((green > red) & (green > 2.6 * blue)).mean() > 0.9
 
 
 def test_splits_are_by_scene(pair_recipe):
