@@ -1,5 +1,7 @@
 """The package's ONNX graph, with the backbone's products in 8 bits: a third of the size, and under half the time."""
 
+from typing import Any
+
 import numpy as np
 import onnx
 import torch
@@ -93,7 +95,7 @@ def _product_in_8_bits(product: onnx.NodeProto, table: onnx.TensorProto) -> onnx
     ]
     names = {name: f"{out}_{name}" for name in (*constants, *(step[0] for step in plan))}
     names |= {"tokens": tokens, "out": out}
-    options = {"Cast": {"to": onnx.TensorProto.FLOAT}}
+    options: dict[str, dict[str, Any]] = {"Cast": {"to": onnx.TensorProto.FLOAT}}
     nodes = [
         helper.make_node(kind, [names[name] for name in inputs], [names[result]], None, **options.get(kind, {}))
         for result, kind, *inputs in plan
