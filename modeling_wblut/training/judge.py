@@ -50,8 +50,7 @@ class JudgeTask:
         triplets, is_photo = self.triplets, not self.triplets.pictures.left_alone[row]
         is_plain = is_photo and rng.random() < _LOOKALIKE_SHARE
         pair = np.stack(draw_lookalike(rng, triplets, row) if is_plain else triplets.sample(rng, row)).clip(0, 1)
-        has_outdoors = triplets.is_daylight[triplets.pictures.training].any()
-        if triplets.pictures.kinds[row] == "intended" and has_outdoors and rng.random() < _FOLIAGE_SHARE:
+        if triplets.pictures.kinds[row] == "intended" and len(triplets.daylight_rows) and rng.random() < _FOLIAGE_SHARE:
             pair[0] = draw_foliage(rng, triplets)
         is_indoors = is_photo and not (is_plain or triplets.is_daylight[row])
         if is_indoors and rng.random() < _DEEPENED_SHARE:  # a dark room with a deep cast is still a mistake

@@ -62,8 +62,8 @@ def draw_foliage(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
         red, green, blue = part[::8, ::8].reshape(-1, 3).T
         return np.mean((green > red) & (green > 1.3 * blue))
 
-    rows = triplets.pictures.training[triplets.is_daylight[triplets.pictures.training]]
-    leaves = max((part for row in rng.choice(rows, 40) for part in _parts(rng, triplets, row, 2)), key=leafiness)
+    rows = rng.choice(triplets.daylight_rows, 40)
+    leaves = max((part for row in rows for part in _parts(rng, triplets, row, 2)), key=leafiness)
     thumbnail = make_thumbnail(leaves, triplets.size)
     thumbnail[..., 0] += (thumbnail[..., 1] - thumbnail[..., 0]) * np.float32(rng.uniform(0, 0.7))
     thumbnail[..., 2] = (thumbnail[..., 2] - thumbnail[..., 1] * np.float32(rng.uniform(0.15, 0.6))).clip(min=0)

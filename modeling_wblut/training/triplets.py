@@ -40,6 +40,7 @@ class Triplets:
         rows = pictures.training[~pictures.left_alone[pictures.training]]
         self.scene_rows = pictures.draw(np.random.default_rng(recipe.seed), rows, 16 * len(rows))
         self.is_daylight = pictures.kinds == "daylight"
+        self.daylight_rows = pictures.training[self.is_daylight[pictures.training]]
 
     def dataset(self, length: int, epochs: int = 1) -> Dataset:
         """Epochs of `length` shuffled triplets. A row has the (S, S, 3) float32 thumbnails that `ROLES` names.
