@@ -1,7 +1,5 @@
 """The package's ONNX graph, with the backbone's products in 8 bits: a third of the size, and under half the time."""
 
-from typing import Any
-
 import numpy as np
 import onnx
 import torch
@@ -13,6 +11,9 @@ from modeling_wblut.backbone import WIDTH, Branch
 from modeling_wblut.integrations.onnx import export_onnx
 
 _LEVELS = 127  # on each side of zero
+_GELU_DIP, _DIP_LEVELS = 0.17, 24  # how far GELU goes below zero, and the levels that this gets
+_OPSET = 20  # the first with GELU as one operator
+_RUNTIME_DOMAIN = "com.microsoft"  # onnxruntime's own operators
 
 
 @torch.no_grad()
@@ -69,49 +70,52 @@ def halve_tables(data: bytes) -> bytes:
     return proto.SerializeToString()
 
 
-def _product_in_8_bits(product: onnx.NodeProto, table: onnx.TensorProto) -> onnx.GraphProto:
+def _product_in_8_bits(product: onnx.NodeProto, table: onnx.TensorProto, follows_gelu: bool) -> onnx.GraphProto:
     """The nodes and constants that replace a MatMul with a table.
 
     Each token gets its own range. onnxruntime's quantiser takes one for all, which DINOv2's few large tokens would set.
     """
     tokens, out, matrix = product.input[0], product.output[0], numpy_helper.to_array(table)
-    steps = np.abs(matrix).max(0) / _LEVELS
+    steps, zero = np.abs(matrix).max(0) / _LEVELS, _DIP_LEVELS if follows_gelu else _LEVELS + 1
     constants = {
         "table": (matrix / steps).round().astype(np.int8),
-        "steps": steps / _LEVELS,
+        "steps": steps,
         "last": np.array([-1]),
-        "level": np.array(1 / _LEVELS, np.float32),
-        "zero": np.array(_LEVELS + 1, np.uint8),
+        "level": np.array(1 / (255 - zero), np.float32),
+        "zero": np.array(zero, np.uint8),
     }
-    plan = [
-        ("sizes", "Abs", "tokens"),
-        ("peaks", "ReduceMax", "sizes", "last"),
+    if follows_gelu:
+        constants["least"] = np.array(_GELU_DIP * (255 - zero) / zero, np.float32)
+        plan: list[tuple[str, ...]] = [("tops", "ReduceMax", "tokens", "last"), ("peaks", "Max", "tops", "least")]
+    else:
+        plan = [("sizes", "Abs", "tokens"), ("peaks", "ReduceMax", "sizes", "last")]
+    plan += [
         ("shares", "Div", "tokens", "peaks"),
         ("bytes", "QuantizeLinear", "shares", "level", "zero"),
-        ("integers", "MatMulInteger", "bytes", "table", "zero"),
-        ("floats", "Cast", "integers"),
-        ("columns", "Mul", "floats", "steps"),
+        ("columns", "MatMulIntegerToFloat", "bytes", "table", "level", "steps", "zero"),
         ("out", "Mul", "columns", "peaks"),
     ]
     names = {name: f"{out}_{name}" for name in (*constants, *(step[0] for step in plan))}
     names |= {"tokens": tokens, "out": out}
-    options: dict[str, dict[str, Any]] = {"Cast": {"to": onnx.TensorProto.FLOAT}}
+    domains = {"MatMulIntegerToFloat": _RUNTIME_DOMAIN}
     nodes = [
-        helper.make_node(kind, [names[name] for name in inputs], [names[result]], None, **options.get(kind, {}))
+        helper.make_node(kind, [names[name] for name in inputs], [names[result]], domain=domains.get(kind))
         for result, kind, *inputs in plan
     ]
     return onnx.GraphProto(node=nodes, initializer=[numpy_helper.from_array(v, names[n]) for n, v in constants.items()])
 
 
 def export_quantized(model: WBLUTModel) -> bytes:
-    """`export_onnx`, for a model from `round_backbone`."""
-    proto = onnx.load_from_string(export_onnx(model))
+    """`export_onnx`, for a model from `round_backbone`. Only onnxruntime runs it."""
+    proto = onnx.load_from_string(export_onnx(model, _OPSET))
+    proto.opset_import.append(helper.make_opsetid(_RUNTIME_DOMAIN, 1))
     graph, rewritten = proto.graph, onnx.GraphProto()
     # The patches' own layer stays in float: its input is the colours.
     tables = {table.name: table for table in graph.initializer if not any(n % WIDTH for n in table.dims)}
+    gelus = {node.output[0] for node in graph.node if node.op_type == "Gelu"}
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in tables:
-            rewritten.MergeFrom(_product_in_8_bits(node, tables[node.input[1]]))
+            rewritten.MergeFrom(_product_in_8_bits(node, tables[node.input[1]], node.input[0] in gelus))
         else:
             rewritten.node.append(node)
     used = {name for node in rewritten.node for name in node.input}

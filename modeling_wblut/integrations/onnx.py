@@ -28,9 +28,9 @@ class _ThumbnailToLightMap(_ThumbnailToLUT):
         return self.model.light_mapper(thumbnail)[:2]  # type: ignore[misc]
 
 
-def export_onnx(model: WBLUTModel) -> bytes:
+def export_onnx(model: WBLUTModel, opset: int = OPSET) -> bytes:
     """An ONNX file. Input `thumbnail`: (batch, 3, S, S) sRGB in 0..1. The outputs are those of an `Assessment`."""
-    return _export(_ThumbnailToLUT, model, ["lut", "forced_lut", "remarks"])
+    return _export(_ThumbnailToLUT, model, ["lut", "forced_lut", "remarks"], opset)
 
 
 def export_light_map(model: WBLUTModel) -> bytes:
@@ -38,7 +38,7 @@ def export_light_map(model: WBLUTModel) -> bytes:
     return _export(_ThumbnailToLightMap, model, ["grid", "tint"])
 
 
-def _export(wrapper: type[nn.Module], model: WBLUTModel, outputs: list[str]) -> bytes:
+def _export(wrapper: type[nn.Module], model: WBLUTModel, outputs: list[str], opset: int = OPSET) -> bytes:
     try:
         import onnxscript  # noqa: F401
     except ImportError as error:
@@ -51,7 +51,7 @@ def _export(wrapper: type[nn.Module], model: WBLUTModel, outputs: list[str]) -> 
             input_names=["thumbnail"],
             output_names=outputs,
             dynamic_shapes=({0: "batch"},),
-            opset_version=OPSET,
+            opset_version=opset,
             verbose=False,
         )
     proto = program.model_proto  # type: ignore[union-attr]
