@@ -1,10 +1,11 @@
-"""Joining two models, and preparing one for the package."""
+"""Averaging and joining models, and preparing one for the package."""
 
 import pytest
 import torch
 from torch.nn import functional as F
 
 from modeling_wblut import WBLUTConfig, WBLUTModel
+from training.average import average
 from training.ensemble import join
 from training.quantize import round_backbone
 
@@ -38,6 +39,16 @@ def test_an_ensemble_gives_the_weighted_means_of_its_members(members, tmp_path):
     torch.testing.assert_close(both.cast_logit, first.cast_logit.lerp(second.cast_logit, 0.6))
     torch.testing.assert_close(both.judgement, first.judgement)
     assert ensemble.config.doubt_limit == 3
+
+
+def test_an_average_has_the_mean_weights_and_leaves_its_models_as_they_were(members):
+    first, second = members[1], random_model(head_size=32)
+    tables = first.bases.tables.clone()
+    mean = average([first, second, second])
+    torch.testing.assert_close(mean.bases.tables, (tables + 2 * second.bases.tables) / 3)
+    assert torch.equal(first.bases.tables, tables)
+    with pytest.raises(ValueError, match="one shape"):
+        average(list(members))
 
 
 def test_members_in_the_wrong_order_are_refused(members):
