@@ -42,13 +42,16 @@ class View:
         return make_thumbnail(crop.swapaxes(0, 1) if self.transpose else crop, size)
 
 
+def draw_colour(rng: np.random.Generator, *ranges: tuple[float, float]) -> np.ndarray:
+    """An RGB colour from ranges of hue, saturation and value."""
+    return np.array(colorsys.hsv_to_rgb(*rng.uniform(*np.transpose(ranges))), np.float32)
+
+
 def paint(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
     """A plain surface, such as a painted wall, a board or a backdrop, with a picture's shading."""
     is_earthy = rng.random() < 0.5  # wood, skin, sand and brick, which look most like lamplight
-    hue, saturation = (
-        (rng.uniform(0.02, 0.11), rng.uniform(0.25, 0.65)) if is_earthy else rng.uniform([0, 0.15], [1, 0.85])
-    )
-    colour = np.array(colorsys.hsv_to_rgb(hue, saturation, rng.uniform(0.35, 0.85)), np.float32)
+    hues, saturations = ((0.02, 0.11), (0.25, 0.65)) if is_earthy else ((0, 1), (0.15, 0.85))
+    colour = draw_colour(rng, hues, saturations, (0.35, 0.85))
     shading = picture[..., 1:2] - picture[..., 1].mean()
     mottle = (picture[::-1] - picture[::-1, :, 1:2]) * np.float32(rng.uniform(0, 0.15))
     return (colour * (1 + np.float32(rng.uniform(0.05, 0.7)) * shading + mottle)).clip(0, 1)
@@ -89,7 +92,7 @@ def recolour(rng: np.random.Generator, graphic: np.ndarray) -> np.ndarray:
     if rng.random() < 0.5:
         graphic = np.ascontiguousarray(graphic[..., rng.permutation(3)])
     if rng.random() < 0.12:
-        night = np.array(colorsys.hsv_to_rgb(*rng.uniform([0.48, 0.6, 0.25], [0.8, 1, 0.55])), np.float32)
+        night = draw_colour(rng, (0.48, 0.8), (0.6, 1), (0.25, 0.55))
         graphic = night * (graphic + graphic.mean(2, keepdims=True)) / 2
     return graphic
 

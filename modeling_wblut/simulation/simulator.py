@@ -12,16 +12,18 @@ from .real_life import draw_everyday_cast
 _LOG_GAINS_PER_MIRED = np.array([0.0037, -0.0005, -0.0058])  # of daylight in linear sRGB, at equal luminance
 _LOG_GAINS_PER_TINT = np.array([0.0022, -0.001, 0.0034])
 _MILD_SHARE = 0.36  # of everyday casts
-_DAYLIGHT_ODDS = {"common": 0.47, "preset": 0.31, "mild": 0.22, "lamp": 0.0}
+_OUTDOOR_ODDS = {"common": 0.47, "preset": 0.31, "mild": 0.22, "lamp": 0.0}
+_CLOUDY, _CLOUDY_SPREAD, _CLOUDY_ODDS = 0.27, 0.13, 2  # a gray's log of red over blue, and the further odds near it
 _DEEP, _DEEP_ODDS = 0.5, 2  # a gray's distance between its channels, and the further odds of such a cast indoors
 
 
 @dataclass(frozen=True)
 class Look:
-    """How a correct photo is rendered. Contrast and saturation are the mean and deviation of a log factor."""
+    """How a correct photo is rendered. Exposure, contrast and saturation are a log factor's mean and deviation."""
 
     warmth: float = 0.0  # mireds
     tint: float = 0.0
+    exposure: tuple[float, float] = (-0.55, 0.75)  # stops
     contrast: tuple[float, float] = (-0.05, 0.1)
     saturation: tuple[float, float] = (-0.11, 0.22)
     olive: tuple[float, float] = (-0.15, 0.45)  # the range by which greens are yellowed
@@ -30,7 +32,7 @@ class Look:
 
 # A camera's own JPEG is vivid, with lush foliage. A raw converter's is flat, dull and olive, and its users follow a
 # gray card, which outdoors is warmer and greener than automatic white balance. So the look tells which white is right.
-_CAMERA = Look(contrast=(0.02, 0.1), saturation=(0, 0.16), olive=(-0.15, 0.2))
+_CAMERA = Look(exposure=(-0.1, 0.55), contrast=(0.02, 0.1), saturation=(0, 0.16), olive=(-0.15, 0.2))
 _CONVERTER = Look(30, -10, contrast=(-0.16, 0.08), saturation=(-0.27, 0.12), olive=(0.05, 0.45), least_amount=1)
 
 
@@ -39,7 +41,7 @@ def draw_style(rng: np.random.Generator, look: Look) -> np.ndarray:
     amount = min(1.0, max(look.least_amount, rng.uniform(-0.5, 2.5)))
     curve = ToneCurve.draw(rng)
     other = ToneCurve(curve.toe * np.exp(amount * rng.normal(*look.contrast)), curve.shoulder, curve.hue_keeping)
-    exposure = 2 ** (amount * rng.normal(-0.55, 0.75)) * np.exp(
+    exposure = 2 ** (amount * rng.normal(*look.exposure)) * np.exp(
         look.warmth * _LOG_GAINS_PER_MIRED + look.tint * _LOG_GAINS_PER_TINT
     )
     shown = linear_to_srgb(other.apply(curve.undo(srgb_to_linear(identity_lut(LUT_SIZE))) * exposure))
@@ -63,13 +65,20 @@ class Simulator:
         rng = np.random.default_rng(seed)
         presets, everyday = np.array([COMMON_SHARE, 1 - COMMON_SHARE]), np.array([_MILD_SHARE, 1 - _MILD_SHARE])
         shares = np.concatenate([presets * (1 - everyday_share), everyday * everyday_share])
-        self.kinds = rng.choice(list(_DAYLIGHT_ODDS), size, p=shares)
+        self.kinds = rng.choice(list(_OUTDOOR_ODDS), size, p=shares)
         self.casts = np.stack([_draw_of_kind(rng, kind) for kind in self.kinds])
-        odds = np.array([_DAYLIGHT_ODDS[kind] / (self.kinds == kind).sum() for kind in self.kinds]) + 1e-9
-        self.daylight_casts = rng.choice(size, 8 * size, p=odds / odds.sum())
-        depths = np.ptp(self.casts[:, 7, 7, 7], axis=1) / _DEEP
-        odds = 1 + _DEEP_ODDS * (self.kinds == "preset") * depths.clip(max=1.3) ** 3  # or deep ones stay half corrected
-        self.indoor_casts = rng.choice(size, 8 * size, p=odds / odds.sum(dtype=float))
+
+        def places(odds: np.ndarray) -> np.ndarray:
+            return rng.choice(size, 8 * size, p=odds / odds.sum(dtype=float))
+
+        # Casts that are rare in the bank, such as a cloudy preset's and deep ones, would stay half corrected.
+        grays = self.casts[:, 7, 7, 7].clip(min=0.01)
+        cloudiness = np.exp(-np.square((np.log(grays[:, 0] / grays[:, 2]) - _CLOUDY) / _CLOUDY_SPREAD))
+        depths = (np.ptp(grays, axis=1) / _DEEP).clip(max=1.3)
+        outdoors = np.array([_OUTDOOR_ODDS[kind] / (self.kinds == kind).sum() for kind in self.kinds]) + 1e-9
+        self.scenery_casts = places(outdoors)
+        self.daylight_casts = places(outdoors * (1 + _CLOUDY_ODDS * cloudiness))
+        self.indoor_casts = places(1 + _DEEP_ODDS * (self.kinds == "preset") * depths**3)
         self.mild_casts = np.stack([draw_everyday_cast(rng, mild=True) for _ in range(size // 32 + 1)])
 
         def styles(look: Look) -> np.ndarray:

@@ -14,7 +14,7 @@ from modeling_wblut.losses import colour_errors
 from modeling_wblut.modeling_wblut import WBLUTModel
 
 from .lookalikes import draw_foliage, draw_lookalike
-from .losses import judge_loss
+from .losses import judge_loss, random_crops
 from .triplets import Triplets
 
 _SHARES = {"intended": 0.09, "graphics": 0.2}  # of the pictures; the rest have a truth
@@ -50,9 +50,9 @@ class JudgeTask:
         triplets, is_photo = self.triplets, not self.triplets.pictures.left_alone[row]
         is_plain = is_photo and rng.random() < _LOOKALIKE_SHARE
         pair = np.stack(draw_lookalike(rng, triplets, row) if is_plain else triplets.sample(rng, row)).clip(0, 1)
-        if triplets.pictures.kinds[row] == "intended" and len(triplets.daylight_rows) and rng.random() < _FOLIAGE_SHARE:
+        if triplets.pictures.kinds[row] == "intended" and len(triplets.outdoor_rows) and rng.random() < _FOLIAGE_SHARE:
             pair[0] = draw_foliage(rng, triplets)
-        is_indoors = is_photo and not (is_plain or triplets.is_daylight[row])
+        is_indoors = is_photo and not (is_plain or triplets.pictures.outdoors[row])
         if is_indoors and rng.random() < _DEEPENED_SHARE:  # a dark room with a deep cast is still a mistake
             top = np.quantile(pair[0], 0.99) + 0.01
             pair = (top * (pair / top) ** np.float32(rng.uniform(1.2, 2.2))).clip(0, 1)
@@ -64,18 +64,26 @@ class JudgeTask:
         """What the judge gets for about `count` pictures, and what it should say. The seed alone decides them."""
         rng, model = np.random.default_rng(seed), self.model
         rows, chunks = self._rows(rng, rows, count), []
+        generator = torch.Generator(model.device).manual_seed(int(rng.integers(2**63)))
         for start in range(0, len(rows), _CHUNK):
             pairs = np.stack([self._picture(rng, row) for row in rows[start : start + _CHUNK]], 1)
             thumbnails, truths = torch.from_numpy(pairs).movedim(-1, 2).contiguous().to(model.device)
-            with self.accelerator.autocast():
-                reading = model.encoder.read(thumbnails)
-            features = reading.features.float()
-            luts = model.bases(model.weight_generator(features).flatten(1)[:, -model.config.num_luts :])[1]
-            errors = colour_errors(apply_lut(thumbnails[..., 3::7, 3::7], luts), truths[..., 3::7, 3::7])
-            chunks.append((reading.subject.float(), features, errors))
-        readings = dict(zip(("subject", "features", "errors"), map(torch.cat, zip(*chunks, strict=True)), strict=True))
+            chunk = self._read(thumbnails)
+            weights = model.weight_generator(chunk["features"]).flatten(1)[:, -model.config.num_luts :]
+            results = apply_lut(thumbnails[..., 3::7, 3::7], model.bases(weights)[1])
+            chunk["errors"] = colour_errors(results, truths[..., 3::7, 3::7])
+            if self.recipe.steadiness_weight:
+                crops = self._read(random_crops(thumbnails, generator))
+                chunk |= {f"crop_{name}": part for name, part in crops.items()}
+            chunks.append(chunk)
+        readings = {name: torch.cat([chunk[name] for chunk in chunks]) for name in chunks[0]}
         left_alone = self.triplets.pictures.marks(rows)
         return readings | {"left_alone": torch.from_numpy(left_alone).float().to(model.device)}
+
+    def _read(self, thumbnails: Tensor) -> dict[str, Tensor]:
+        with self.accelerator.autocast():
+            reading = self.model.encoder.read(thumbnails)
+        return {"subject": reading.subject.float(), "features": reading.features.float()}
 
     def batches(self, step: int) -> Iterator[dict[str, Tensor]]:
         recipe, seed = self.recipe, [self.recipe.seed, self.accelerator.process_index]
@@ -84,12 +92,21 @@ class JudgeTask:
         for number in range(step * recipe.gradient_accumulation_steps, self.steps * recipe.gradient_accumulation_steps):
             chosen = np.random.default_rng([*seed, number]).integers(len(pool["errors"]), size=recipe.batch_size)
             batch = {name: part[chosen] for name, part in pool.items()}
-            # A dropped value becomes its mean. Zero is far from that, and the noise would drown the rest.
-            yield batch | {name: mean + F.dropout(batch[name] - mean, _DROPOUT[name]) for name, mean in means.items()}
+            for name, mean in means.items():
+                # A dropped value becomes its mean. Zero is far from that, and the noise would drown the rest.
+                kept = F.dropout(torch.ones_like(batch[name]), _DROPOUT[name])
+                batch |= {key: mean.lerp(batch[key], kept) for key in (name, f"crop_{name}") if key in batch}
+            yield batch
 
     def losses(self, network: nn.Module, batch: dict[str, Tensor], share_done: float) -> dict[str, Tensor]:
-        judgement = network.eval()(batch["subject"], batch["features"])  # the batches have their dropout
-        return {"judge": judge_loss(judgement, batch["left_alone"], batch["errors"])}
+        views = ["", "crop_"] if self.recipe.steadiness_weight else [""]
+        inputs = (torch.cat([batch[view + name] for view in views]) for name in ("subject", "features"))
+        judgement, *of_crops = network.eval()(*inputs).chunk(len(views))  # the batches have their dropout
+        losses = {"judge": judge_loss(judgement, batch["left_alone"], batch["errors"])}
+        for of_crop in of_crops:
+            steps = judgement[:, :2].sigmoid() - of_crop[:, :2].sigmoid()
+            losses["steadiness"] = self.recipe.steadiness_weight * steps.square().mean()
+        return losses
 
     @torch.no_grad()
     def validate(self) -> dict[str, float]:

@@ -1,11 +1,9 @@
 """Pictures that the judge's photos lack: plain ones that could pass for graphics, and leaves that could for a cast."""
 
-import colorsys
-
 import numpy as np
 
 from modeling_wblut.lookup import apply_lut
-from modeling_wblut.simulation.augment import paint
+from modeling_wblut.simulation.augment import draw_colour, paint
 from modeling_wblut.thumbnail import make_thumbnail
 
 from .triplets import Sample, Triplets
@@ -46,10 +44,12 @@ def _in_haze(rng: np.random.Generator, triplets: Triplets, row: int) -> np.ndarr
 
 
 def draw_lookalike(rng: np.random.Generator, triplets: Triplets, row: int) -> Sample:
-    """A plain photo made from a row's, with a cast or without, or a room or face in one strong colour."""
-    if not triplets.is_daylight[row] and rng.random() < _COLOURED_SHARE:  # as `recolour` tints a night scene
-        truth, light = triplets.truth(rng, row), colorsys.hsv_to_rgb(*rng.uniform([0.48, 0.5, 0.6], [0.95, 0.95, 1.3]))
-        return truth * np.array(light, np.float32), truth
+    """A plain photo made from a row's, with a cast or without, or one that is all in one strong colour."""
+    if rng.random() < _COLOURED_SHARE:  # under water, or tinted as `recolour` tints a night scene
+        is_outdoors = triplets.pictures.outdoors[row]
+        truth = _in_haze(rng, triplets, row) if is_outdoors else triplets.truth(rng, row)
+        hues = (0.3, 0.55) if is_outdoors else (0.48, 0.95)
+        return truth * draw_colour(rng, hues, (0.5, 0.95), (0.6, 1.3)), truth
     truth = (_close_up, _on_a_wall, _in_haze)[rng.integers(3)](rng, triplets, row)
     cast = triplets.draw_cast(rng, row)
     return apply_lut(truth, triplets.simulator.casts[cast]) if cast >= 0 else truth.copy(), truth
@@ -62,7 +62,7 @@ def draw_foliage(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
         red, green, blue = part[::8, ::8].reshape(-1, 3).T
         return np.mean((green > red) & (green > 1.3 * blue))
 
-    rows = rng.choice(triplets.daylight_rows, 40)
+    rows = rng.choice(triplets.outdoor_rows, 40)
     leaves = max((part for row in rows for part in _parts(rng, triplets, row, 2)), key=leafiness)
     thumbnail = make_thumbnail(leaves, triplets.size)
     thumbnail[..., 0] += (thumbnail[..., 1] - thumbnail[..., 0]) * np.float32(rng.uniform(0, 0.7))

@@ -58,7 +58,7 @@ class Task(Protocol):
 
 
 def run(recipe: TrainingRecipe) -> dict[str, float]:
-    """Train or resume a run, leave its best model in the output folder, and return that model's validation scores."""
+    """Train or resume a run, leave a model in the output folder, and return that model's validation scores."""
     folder = Path(recipe.output_dir)
     AcceleratorState._reset_state()  # or a second run in one process would have to keep the first one's precision
     accelerator = Accelerator(
@@ -74,6 +74,9 @@ def run(recipe: TrainingRecipe) -> dict[str, float]:
     network, optimizer = accelerator.prepare(task.network, build_optimizer(task.network, recipe))
     accelerator.init_trackers("wblut", {name: str(value) for name, value in asdict(recipe).items()})
 
+    def chosen() -> dict[str, float]:
+        return min(progress.history, key=task.rank) if recipe.save == "best" else progress.history[-1]
+
     def judge(measures: dict[str, float]) -> None:
         task.network.eval()
         report = {"step": progress.step, **task.validate(), **measures}
@@ -83,7 +86,7 @@ def run(recipe: TrainingRecipe) -> dict[str, float]:
         if not math.isfinite(sum(measures.values())):
             raise WBLUTError("the loss is no longer finite: lower --learning_rate, in a new --output_dir")
         progress.history.append(report)
-        if accelerator.is_main_process and min(progress.history, key=task.rank) is report:
+        if accelerator.is_main_process and chosen() is report:
             save_model(task.model, folder, report)
 
     if not checkpoints:
@@ -91,7 +94,7 @@ def run(recipe: TrainingRecipe) -> dict[str, float]:
     if progress.step:
         if progress.version < VERSION:  # its scores were taken on other casts
             task.network.eval()
-            progress.history = [min(progress.history, key=task.rank) | task.validate()]
+            progress.history = [chosen() | task.validate()]
         accelerator.load_state(str(checkpoints[-1]))
     accelerator.print(f"step {progress.step} of {task.steps}", flush=True)
     if not progress.step and recipe.purpose == "tune":
@@ -123,10 +126,9 @@ def run(recipe: TrainingRecipe) -> dict[str, float]:
             save_checkpoint(accelerator, folder, progress)
             totals, count, data_seconds, started = {}, 0, 0.0, time.perf_counter()
         waiting_since = time.perf_counter()
-    best = min(progress.history, key=task.rank)
-    accelerator.print(_summary(progress, best, folder))
+    accelerator.print(_summary(progress, chosen(), recipe))
     accelerator.end_training()
-    return best
+    return chosen()
 
 
 def _prepare(recipe: TrainingRecipe, accelerator: Accelerator, resumes: bool) -> Task:
@@ -151,11 +153,12 @@ def _prepare(recipe: TrainingRecipe, accelerator: Accelerator, resumes: bool) ->
     return tasks[recipe.purpose](model, Triplets(pictures, simulator, recipe, model.thumbnail_size), accelerator)
 
 
-def _summary(progress: RunRecord, best: dict[str, float], folder: Path) -> str:
-    if not best["step"]:
+def _summary(progress: RunRecord, saved: dict[str, float], recipe: TrainingRecipe) -> str:
+    folder = Path(recipe.output_dir)
+    if not saved["step"]:
         return f"No step did better on the held-out scenes than the start, so {folder} holds the model unchanged"
     first = progress.history[0]
     scores = [] if first["step"] else [name for name in first if name != "step"]
-    table = [f"{name:20}{first[name]:8.2f}{best[name]:8.2f}" for name in scores]
+    table = [f"{name:20}{first[name]:8.2f}{saved[name]:8.2f}" for name in scores]
     heading = [f"{'held out':20}{'before':>8}{'after':>8}"] if table else []
-    return "\n".join([*heading, *table, f"The best model, from step {best['step']}, is in {folder}"])
+    return "\n".join([*heading, *table, f"The {recipe.save} model, from step {saved['step']}, is in {folder}"])

@@ -49,9 +49,9 @@ def triplet_loss(projection: Tensor, margin: float) -> Tensor:
     return F.triplet_margin_loss(anchor, positive, negative, margin=margin)
 
 
-def random_crops(pictures: Tensor) -> Tensor:
+def random_crops(pictures: Tensor, generator: torch.Generator | None = None) -> Tensor:
     """Most of each (3, S, S) picture, from one of its corners, at the same size."""
-    scales, places = torch.rand(2, len(pictures), 2, device=pictures.device)
+    scales, places = torch.rand(2, len(pictures), 2, generator=generator, device=pictures.device)
     scales, places = 0.96 - 0.16 * scales, places.round()
     maps = torch.cat([scales.diag_embed(), ((1 - scales) * (2 * places - 1))[..., None]], 2)
     grid = F.affine_grid(maps, list(pictures.shape), align_corners=True)

@@ -34,7 +34,7 @@ FEATURES = Features(
 )
 LEFT_ALONE = {"intended": 0.035, "graphics": 0.07}  # kinds without a truth, and their share of a balanced draw
 _SMALL_FOLDER = 300
-_DAYLIGHT_WEIGHT = 1.6  # open photos are mostly of food and rooms
+_OUTDOORS = {"daylight": 1.5, "scenery": 2.2}  # kinds, and their weights: open photos are mostly of food and rooms
 _HELD_OUT_PAIRS = (32, 1000)  # the least and the most that are decoded, where there are so many
 
 
@@ -108,7 +108,7 @@ def _weights(kinds: np.ndarray, folders: list[str]) -> np.ndarray:
     """How often a balanced draw takes each row. Large folders count by the root of their size."""
     sizes = Counter(folders)
     weights = np.array([max(sizes[folder], _SMALL_FOLDER) ** -0.5 for folder in folders])
-    weights[kinds == "daylight"] *= _DAYLIGHT_WEIGHT
+    weights *= [_OUTDOORS.get(kind, 1) for kind in kinds]
     weights /= weights[~np.isin(kinds, list(LEFT_ALONE))].sum()
     for kind, share in LEFT_ALONE.items():
         weights[kinds == kind] = share / max(1, (kinds == kind).sum())
@@ -128,7 +128,7 @@ def _photo_parts(recipe: TrainingRecipe, device: Any, rebalanced_kinds: list[str
     # Every source is listed before any is decoded, so that a mistake shows at once.
     found: list[tuple[str, list[Path], Callable]] = [
         (kind, find_photos(Path(source).resolve()), _read)
-        for kind in ("photos", "daylight", "neutral", "casts", *LEFT_ALONE)
+        for kind in ("photos", *_OUTDOORS, "neutral", "casts", *LEFT_ALONE)
         if recipe.uses(kind)
         for source in getattr(recipe, kind)
     ]
@@ -192,6 +192,7 @@ class Pictures:
         self.shapes = list(zip(table["height"].to_pylist(), table["width"].to_pylist(), strict=True))
         self.paired = self.kinds == "pairs"
         self.rebalanced = np.isin(self.kinds, rebalanced_kinds)
+        self.outdoors = np.isin(self.kinds, list(_OUTDOORS))
         self.left_alone = np.isin(self.kinds, list(LEFT_ALONE))
         self._truth_rows = np.arange(len(self.kinds))
         if pairs:

@@ -14,7 +14,7 @@ PURPOSES = {
     "light_map": "training the light map",
     "taste": "learning a taste",
 }
-SOURCES = ("photos", "daylight", "neutral", "pairs", "synthetic_photos")  # of truths
+SOURCES = ("photos", "daylight", "scenery", "neutral", "pairs", "synthetic_photos")  # of truths
 _ALL, _NETWORKS = tuple(PURPOSES), ("new", "tune", "judge", "light_map")
 _JUDGED, _MODEL, _NEW, _TUNE = ("new", "tune", "judge"), ("new", "tune"), ("new",), ("tune",)
 _AT_LEAST_ONE = ("epochs", "batch_size", "gradient_accumulation_steps", "checkpoint_steps", "cast_count", "load_size")
@@ -40,6 +40,7 @@ class TrainingRecipe:
     daylight: tuple[str, ...] = _field(
         (), "the same, taken outdoors: they get no lamps' casts, and keep their own white"
     )
+    scenery: tuple[str, ...] = _field((), "the same, of streets and parks: these are also given a raw converter's look")
     neutral: tuple[str, ...] = _field((), "the same, but balanced by measurement; name one twice to weigh it up")
     pairs: tuple[str, ...] = _field((), "folders or Hub data sets of input/truth pairs")
     casts: tuple[str, ...] = _field((), "folders of photos with real casts, whose truths the teacher makes")
@@ -80,7 +81,9 @@ class TrainingRecipe:
     triplet_weight: float = _field(0.1, "weight of the triplet loss in the first half of training", _MODEL)
     late_triplet_weight: float = _field(0.01, "and in the second half", _MODEL)
     triplet_margin: float = _field(0.5, "hinge of the triplet loss on unit features; 2 is no hinge", _MODEL)
-    steadiness_weight: float = _field(0.0, "weight of the difference between an anchor's result and its crop's", _MODEL)
+    steadiness_weight: float = _field(
+        0.0, "weight of the difference between a picture's and its crop's result", _JUDGED
+    )
     keep_weight: float = _field(0.0, "weight of staying as `init_from` on other pictures; 0 lets it forget", _TUNE)
     smoothness_weight: float = _field(1.0, "weight of the smoothness loss", _MODEL)
     monotonicity_weight: float = _field(10.0, "weight of the monotonicity loss", _MODEL)
@@ -97,7 +100,8 @@ class TrainingRecipe:
     mixed_precision: Literal["auto", "no", "bf16", "fp16"] = _field("auto", "auto takes accelerate's own setting")
     seed: int = _field(0, "seeds the model, the order and every random draw of the data")
     # Running
-    output_dir: str = _field("runs/default", "gets the best model, and a checkpoint that a rerun resumes from", _ALL)
+    output_dir: str = _field("runs/default", "gets the model, and a checkpoint that a rerun resumes from", _ALL)
+    save: Literal["best", "last"] = _field("best", "which model that is: the best on held-out scenes, or the last")
     checkpoint_steps: int = _field(1000, "steps between validations and checkpoints")
     num_workers: int = _field(0, "processes that decode pictures and make triplets")
     report_to: tuple[str, ...] = _field((), "accelerate trackers, such as tensorboard or wandb")

@@ -23,7 +23,7 @@ _COLLAGE_SHARE = 0.22
 _PAINTED_SHARE = 0.25  # of collages
 _REPAINTED_SHARE = 0.35  # of scenes that are outdoors, or have no cast or a daylight preset's
 _DIM_SHARE = 0.1  # of the other indoor scenes
-_CONVERTER_ODDS = {"none": 1.6, "common": 1.6, "preset": 0.35, "mild": 0.2}  # by cast, for a scene of usual colours
+_CONVERTER_ODDS = {"none": 2.6, "common": 3.0, "preset": 0.6, "mild": 0.3}  # by cast, for a scene of usual colours
 _USUAL_SPREAD = 0.095  # of those colours. Duller scenes are likelier to be a raw converter's.
 _AS_SHOT_SHARE = 0.45  # of the anchors from photos with real casts; the rest are simulated on their truths
 
@@ -39,8 +39,7 @@ class Triplets:
             self.renderings[pictures.scenes[row]].append(row)
         rows = pictures.training[~pictures.left_alone[pictures.training]]
         self.scene_rows = pictures.draw(np.random.default_rng(recipe.seed), rows, 16 * len(rows))
-        self.is_daylight = pictures.kinds == "daylight"
-        self.daylight_rows = pictures.training[self.is_daylight[pictures.training]]
+        self.outdoor_rows = pictures.training[pictures.outdoors[pictures.training]]
 
     def dataset(self, length: int, epochs: int = 1) -> Dataset:
         """Epochs of `length` shuffled triplets. A row has the (S, S, 3) float32 thumbnails that `ROLES` names.
@@ -108,17 +107,18 @@ class Triplets:
 
     def _other_scene(self, rng: np.random.Generator, row: int) -> int:
         """Outdoors if `row` is and indoors if not, where there is such a one."""
-        scenes = self.pictures.scenes
+        scenes, outdoors = self.pictures.scenes, self.pictures.outdoors
         while True:
             others = rng.choice(self.scene_rows, 16)
             if len(others := others[scenes[others] != scenes[row]]):
-                return others[np.argmax(self.is_daylight[others] == self.is_daylight[row])]
+                return others[np.argmax(outdoors[others] == outdoors[row])]
 
     def draw_cast(self, rng: np.random.Generator, row: int) -> int:
         """A place in the bank, or -1 for no cast."""
         if rng.random() < self.recipe.uncast_share:
             return -1
-        return int(rng.choice(self.simulator.daylight_casts if self.is_daylight[row] else self.simulator.indoor_casts))
+        outdoors = {"daylight": self.simulator.daylight_casts, "scenery": self.simulator.scenery_casts}
+        return int(rng.choice(outdoors.get(self.pictures.kinds[row], self.simulator.indoor_casts)))
 
     def _simulate(self, rng: np.random.Generator, row: int, cast: int) -> Sample:
         if cast < 0:  # a photo is right as it came and as it was rebalanced, and should be left alone
@@ -128,7 +128,7 @@ class Triplets:
         truth = self._scene(rng, row, kind)
         miscoloured = apply_lut(truth, self.simulator.casts[cast])
         thumbnail, truth = self._shrink(rng, row, miscoloured.clip(0, 1, out=miscoloured), truth)
-        if kind == "lamp" or (kind == "mild" and not self.is_daylight[row]):
+        if kind == "lamp" or (kind == "mild" and not self.pictures.outdoors[row]):
             add_other_light(rng, thumbnail, truth)
         return thumbnail, truth
 
@@ -185,24 +185,28 @@ class Triplets:
                 other, cut = paint(rng, other), rng.integers(size * 2 // 5, size * 5 // 6)
             part = (np.s_[:cut], np.s_[-cut:], np.s_[:, :cut], np.s_[:, -cut:])[rng.integers(4)]
             truth[part] = other[part]
-        is_daylight = self.is_daylight[row]
-        if (is_daylight or cast_kind in ("none", "common")) and rng.random() < _REPAINTED_SHARE:
+        is_outdoors = self.pictures.outdoors[row]
+        if (is_outdoors or cast_kind in ("none", "common")) and rng.random() < _REPAINTED_SHARE:
             truth = repaint(rng, truth)
-        elif not is_daylight and rng.random() < _DIM_SHARE:
+        elif not is_outdoors and rng.random() < _DIM_SHARE:
             truth = dim(rng, truth)
-        if is_daylight:
-            styles = self._daylight_styles(rng, truth, cast_kind)
-        elif rebalanced and cast_kind in ("none", "common", "preset") and self.pictures.kinds[row] == "photos":
-            styles = self.simulator.warm_styles
-        else:
-            styles = self.simulator.styles
-        return apply_lut(truth, rng.choice(styles), out=truth)
+        return apply_lut(truth, rng.choice(self._styles(rng, row, truth, cast_kind, rebalanced)), out=truth)
 
-    def _daylight_styles(self, rng: np.random.Generator, scene: np.ndarray, cast_kind: str) -> np.ndarray:
-        colours = scene[::8, ::8].reshape(-1, 3)
-        spread = np.linalg.norm((colours - colours.mean(1, keepdims=True)).std(0))
-        odds = _CONVERTER_ODDS.get(cast_kind, 0) * (_USUAL_SPREAD / (spread + 1e-3)) ** 2.5
-        return self.simulator.converter_styles if rng.random() < odds / (1 + odds) else self.simulator.camera_styles
+    def _styles(
+        self, rng: np.random.Generator, row: int, scene: np.ndarray, cast_kind: str, rebalanced: bool
+    ) -> np.ndarray:
+        """The bank of looks that a scene's is drawn from."""
+        kind, simulator = self.pictures.kinds[row], self.simulator
+        if kind == "scenery":
+            colours = scene[::8, ::8].reshape(-1, 3)
+            spread = np.linalg.norm((colours - colours.mean(1, keepdims=True)).std(0))
+            odds = _CONVERTER_ODDS.get(cast_kind, 0) * (_USUAL_SPREAD / (spread + 1e-3)) ** 2
+            if rng.random() < odds / (1 + odds):
+                return simulator.converter_styles
+        if self.pictures.outdoors[row]:
+            return simulator.camera_styles
+        is_warmed = rebalanced and kind == "photos" and cast_kind in ("none", "common", "preset")
+        return simulator.warm_styles if is_warmed else simulator.styles
 
     def _shrink(self, rng: np.random.Generator, row: int, *pictures: np.ndarray) -> np.ndarray:
         """Thumbnails of renderings of one scene, with the same flaws in each."""

@@ -43,6 +43,16 @@ def test_the_judge_learns_its_kinds_and_nothing_else_changes(fields):
     assert judgement[:, :2].argmax(0).tolist() == [1, 2]
 
 
+def test_steadiness_brings_a_crops_judgement_closer(fields, tmp_path):
+    torch.manual_seed(0)
+    WBLUTModel(WBLUTConfig("voting", 112)).save_pretrained(fields["init_from"])
+    loose, held = (
+        train(**fields | {"output_dir": tmp_path / str(weight)}, steadiness_weight=weight)["steadiness_loss"] / weight
+        for weight in (0.001, 1000)
+    )
+    assert held < 0.5 * loose
+
+
 def test_a_model_without_a_judge_and_data_without_its_kinds_are_refused(fields):
     WBLUTModel(WBLUTConfig()).save_pretrained(fields["init_from"])
     with pytest.raises(WBLUTError, match="histogram encoder has no judge"):

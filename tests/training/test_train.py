@@ -91,6 +91,13 @@ def test_the_other_kinds_of_run_resume_to_the_same_result(tmp_path, monkeypatch,
     assert same_weights(tmp_path / "broken", tmp_path / "whole")
 
 
+@pytest.mark.parametrize(("save", "step"), [("best", 1), ("last", 3)])
+def test_the_output_folder_holds_the_best_or_the_last_model(tmp_path, monkeypatch, save, step):
+    monkeypatch.setattr(loop.ModelTask, "rank", lambda task, scores: scores["step"])
+    scores = train("smoke", **TINY | {"synthetic_photos": 12}, checkpoint_steps=1, save=save, output_dir=tmp_path)
+    assert scores["step"] == json.loads((tmp_path / "validation.json").read_text())["step"] == step
+
+
 def test_two_processes_with_accumulation(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

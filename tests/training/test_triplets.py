@@ -73,6 +73,27 @@ def test_outdoors_a_flat_dull_look_has_a_warm_white_and_a_cameras_look_a_neutral
     assert np.ptp(converter[10, 4, 10]) < 0.85 * np.ptp(camera[10, 4, 10])  # purple
 
 
+def test_only_scenery_gets_a_converters_warm_white(pair_recipe, tmp_path):
+    (folder := tmp_path / "gray").mkdir()
+    for level in range(4):
+        Image.new("RGB", (64, 64), (100 + level,) * 3).save(folder / f"{level}.png")
+
+    def warm_share(kind):
+        recipe = replace(pair_recipe, pairs=(), augment=True, **{kind: (str(folder),)})
+        triplets, rng = Triplets(Pictures(recipe), SIMULATOR, recipe, 64), np.random.default_rng(0)
+        red, _, blue = np.stack([np.median(triplets.truth(rng, 0), (0, 1)) for _ in range(60)]).T
+        return (red > blue + 0.02).mean()
+
+    assert warm_share("scenery") > 0.7 > 0.5 > warm_share("daylight")  # some walls are painted cream in both
+
+
+def test_daylight_photos_get_more_mild_warm_casts_than_scenery():
+    simulator = Simulator(480, seed=0, everyday_share=0.5)
+    red, _, blue = simulator.casts[:, 7, 7, 7].T
+    is_mild_and_warm = (red > 1.2 * blue) & (red < 1.5 * blue)
+    assert is_mild_and_warm[simulator.daylight_casts].mean() > 1.5 * is_mild_and_warm[simulator.scenery_casts].mean()
+
+
 def test_steadiness_counts_a_crops_difference_and_hardly_rewards_correcting_less():
     samples = torch.tensor([0.7, 0.5, 0.3]).reshape(1, 3, 1, 1)
 
