@@ -13,13 +13,13 @@ from modeling_wblut.lookup import apply_lut
 from modeling_wblut.losses import colour_errors
 from modeling_wblut.modeling_wblut import WBLUTModel
 
-from .lookalikes import draw_foliage, draw_lookalike
+from .lookalikes import draw_lookalike, draw_subject
 from .losses import judge_loss, random_crops
 from .triplets import Triplets
 
-_SHARES = {"intended": 0.09, "graphics": 0.2}  # of the pictures; the rest have a truth
+_SHARES = {"intended": 0.135, "graphics": 0.2}  # of the pictures; the rest have a truth
 _LOOKALIKE_SHARE = 0.25  # of the photos
-_FOLIAGE_SHARE = 0.22  # of the intended ones
+_SUBJECT_SHARE = 0.48  # of the intended ones
 _DEEPENED_SHARE = 0.35  # of the indoor photos
 _REUSES = 12  # the encoder reads each picture once, and the judge learns from it this often
 _CHUNK = 32
@@ -50,8 +50,8 @@ class JudgeTask:
         triplets, is_photo = self.triplets, not self.triplets.pictures.left_alone[row]
         is_plain = is_photo and rng.random() < _LOOKALIKE_SHARE
         pair = np.stack(draw_lookalike(rng, triplets, row) if is_plain else triplets.sample(rng, row)).clip(0, 1)
-        if triplets.pictures.kinds[row] == "intended" and len(triplets.outdoor_rows) and rng.random() < _FOLIAGE_SHARE:
-            pair[0] = draw_foliage(rng, triplets)
+        if triplets.pictures.kinds[row] == "intended" and len(triplets.outdoor_rows) and rng.random() < _SUBJECT_SHARE:
+            pair[0] = draw_subject(rng, triplets)
         is_indoors = is_photo and not (is_plain or triplets.pictures.outdoors[row])
         if is_indoors and rng.random() < _DEEPENED_SHARE:  # a dark room with a deep cast is still a mistake
             top = np.quantile(pair[0], 0.99) + 0.01

@@ -1,4 +1,6 @@
-"""Pictures that the judge's photos lack: plain ones that could pass for graphics, and leaves that could for a cast."""
+"""Pictures that the judge's photos lack: plain ones that could pass for graphics, and vivid ones, for a cast."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from modeling_wblut.thumbnail import make_thumbnail
 from .triplets import Sample, Triplets
 
 _COLOURED_SHARE = 0.15
+_FOLIAGE_SHARE = 0.32  # of the subjects
 
 
 def _parts(rng: np.random.Generator, triplets: Triplets, row: int, count: int) -> list[np.ndarray]:
@@ -55,16 +58,38 @@ def draw_lookalike(rng: np.random.Generator, triplets: Triplets, row: int) -> Sa
     return apply_lut(truth, triplets.simulator.casts[cast]) if cast >= 0 else truth.copy(), truth
 
 
-def draw_foliage(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
-    """The leafiest part of some outdoor photos, as vivid as cameras make it: their sunlit leaves have no blue."""
+def _fullest_part(rng: np.random.Generator, triplets: Triplets, photos: int, counts: Callable) -> np.ndarray:
+    """A thumbnail of the part of some outdoor photos with the most (N, 3) colours that `counts` is true of."""
+    parts = (part for row in rng.choice(triplets.outdoor_rows, photos) for part in _parts(rng, triplets, row, 2))
+    return make_thumbnail(max(parts, key=lambda part: counts(part[::8, ::8].reshape(-1, 3)).mean()), triplets.size)
 
-    def leafiness(part: np.ndarray) -> float:
-        red, green, blue = part[::8, ::8].reshape(-1, 3).T
-        return np.mean((green > red) & (green > 1.3 * blue))
 
-    rows = rng.choice(triplets.outdoor_rows, 40)
-    leaves = max((part for row in rows for part in _parts(rng, triplets, row, 2)), key=leafiness)
-    thumbnail = make_thumbnail(leaves, triplets.size)
+def _foliage(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
+    """Leaves as vivid as cameras make them: in the sun they have no blue."""
+
+    def is_leaf(colours: np.ndarray) -> np.ndarray:
+        red, green, blue = colours.T
+        return (green > red) & (green > 1.3 * blue)
+
+    thumbnail = _fullest_part(rng, triplets, 40, is_leaf)
     thumbnail[..., 0] += (thumbnail[..., 1] - thumbnail[..., 0]) * np.float32(rng.uniform(0, 0.7))
     thumbnail[..., 2] = (thumbnail[..., 2] - thumbnail[..., 1] * np.float32(rng.uniform(0.15, 0.6))).clip(min=0)
-    return apply_lut(thumbnail, rng.choice(triplets.simulator.camera_styles))
+    return thumbnail
+
+
+def _one_hue(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
+    """Such as sea, sand, petals or a painted car."""
+    hue = draw_colour(rng, (0, 0.65), (1, 1), (1, 1))
+    hue -= hue.mean()
+
+    def has_hue(colours: np.ndarray) -> np.ndarray:
+        chroma = (colours + 10.0) / (colours.mean(1, keepdims=True) + 10) - 1
+        return chroma @ hue / np.linalg.norm(hue) > np.maximum(0.25, 0.9 * np.linalg.norm(chroma, axis=1))
+
+    return _fullest_part(rng, triplets, 24, has_hue)
+
+
+def draw_subject(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
+    """A correct outdoor photo that is full of one colour, which is meant."""
+    subject = (_foliage if rng.random() < _FOLIAGE_SHARE else _one_hue)(rng, triplets)
+    return apply_lut(subject, rng.choice(triplets.simulator.camera_styles))

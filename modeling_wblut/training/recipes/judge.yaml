@@ -9,6 +9,7 @@ settle_whites: true
 cast_count: 2048
 everyday_share: 0.6
 
+steadiness_weight: 30
 epochs: 2
 batch_size: 256
 learning_rate: 0.003
