@@ -56,6 +56,7 @@ def training_step(triplets: int, device: str) -> Callable[[], object]:
     set_learning_rate(optimizer, recipe, 0.99)
     pictures = torch.rand(2, 3 * triplets, 3, model.thumbnail_size, model.thumbnail_size, device=device)
     batch = {"thumbnails": pictures[0], "truths": pictures[1], "left_alone": pictures.new_zeros(3 * triplets, 2)}
+    batch["had_cast"] = pictures.new_zeros(triplets)
 
     def step() -> None:
         losses = compute_losses(torch.autocast(device, torch.bfloat16)(model), batch, recipe, 0)

@@ -13,7 +13,8 @@ _LOG_GAINS_PER_MIRED = np.array([0.0037, -0.0005, -0.0058])  # of daylight in li
 _LOG_GAINS_PER_TINT = np.array([0.0022, -0.001, 0.0034])
 _MILD_SHARE = 0.36  # of everyday casts
 _OUTDOOR_ODDS = {"common": 0.47, "preset": 0.31, "mild": 0.22, "lamp": 0.0}
-_CLOUDY, _CLOUDY_SPREAD, _CLOUDY_ODDS = 0.27, 0.13, 2  # a gray's log of red over blue, and the further odds near it
+# How common a camera's daylight casts are, by the log of red over blue that they give a gray.
+_WARMTH_DENSITY = {-1.6: 0.2, -0.85: 1.0, -0.3: 1.0, 0.1: 2.0, 0.35: 1.6, 0.6: 0.35, 1.2: 0.1}
 _DEEP, _DEEP_ODDS = 0.5, 2  # a gray's distance between its channels, and the further odds of such a cast indoors
 
 
@@ -58,6 +59,13 @@ def _draw_of_kind(rng: np.random.Generator, kind: str) -> np.ndarray:
     return draw_everyday_cast(rng, kind == "mild") if kind in ("mild", "lamp") else draw_cast(rng, kind == "common")
 
 
+def _spread_evenly(odds: np.ndarray, warmths: np.ndarray) -> np.ndarray:
+    """Odds that give `_WARMTH_DENSITY`. Presets alone leave gaps, and a network would snap to the nearest one."""
+    knots, densities = np.transpose(list(_WARMTH_DENSITY.items()))
+    bins = np.digitize(warmths, np.arange(knots[0], knots[-1], 0.1))
+    return odds * np.interp(warmths, knots, densities) / (np.bincount(bins, odds)[bins] + 1e-3 * odds.sum())
+
+
 class Simulator:
     """`kinds` names each of `casts`: "common" (a factory preset in daylight), "preset", "mild" or "lamp"."""
 
@@ -71,13 +79,11 @@ class Simulator:
         def places(odds: np.ndarray) -> np.ndarray:
             return rng.choice(size, 8 * size, p=odds / odds.sum(dtype=float))
 
-        # Casts that are rare in the bank, such as a cloudy preset's and deep ones, would stay half corrected.
         grays = self.casts[:, 7, 7, 7].clip(min=0.01)
-        cloudiness = np.exp(-np.square((np.log(grays[:, 0] / grays[:, 2]) - _CLOUDY) / _CLOUDY_SPREAD))
-        depths = (np.ptp(grays, axis=1) / _DEEP).clip(max=1.3)
         outdoors = np.array([_OUTDOOR_ODDS[kind] / (self.kinds == kind).sum() for kind in self.kinds]) + 1e-9
         self.scenery_casts = places(outdoors)
-        self.daylight_casts = places(outdoors * (1 + _CLOUDY_ODDS * cloudiness))
+        self.daylight_casts = places(_spread_evenly(outdoors, np.log(grays[:, 0] / grays[:, 2])))
+        depths = (np.ptp(grays, axis=1) / _DEEP).clip(max=1.3)  # deep casts are rare, and would stay half corrected
         self.indoor_casts = places(1 + _DEEP_ODDS * (self.kinds == "preset") * depths**3)
         self.mild_casts = np.stack([draw_everyday_cast(rng, mild=True) for _ in range(size // 32 + 1)])
 

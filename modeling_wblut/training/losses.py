@@ -14,6 +14,7 @@ from .recipe import TrainingRecipe
 
 _INTENT_WEIGHT, _DOUBT_WEIGHT = 5.0, 0.2
 _CHROMA_STEP, _LOGIT_STEPS = 45.0, {"cast_logit": 0.15, "judgement": 0.1}  # to about ΔE
+_REAL_CAST_STEADINESS = 1.2  # further weight: real rooms are lit less evenly than simulated ones
 _SURFACE_WEIGHT, _LIGHT_WEIGHT = 2.0, 8.0
 
 
@@ -58,7 +59,7 @@ def random_crops(pictures: Tensor, generator: torch.Generator | None = None) -> 
     return F.grid_sample(pictures, grid, align_corners=True)
 
 
-def steadiness_loss(output: dict[str, Tensor], samples: Tensor, has_truth: Tensor) -> Tensor:
+def steadiness_loss(output: dict[str, Tensor], samples: Tensor, weights: Tensor) -> Tensor:
     """How far the first results, for these `samples`, lie from the last, which are those of their crops. In about ΔE.
 
     It is a root mean square, as a few large jumps matter more than many small ones, and takes ratios of the channels,
@@ -72,8 +73,8 @@ def steadiness_loss(output: dict[str, Tensor], samples: Tensor, has_truth: Tenso
     results = output["reconstruction"]
     seen, whole, crop = (log_chroma(pixels + 0.07) for pixels in (samples, results[:count], results[-count:]))
     size = distance(whole, seen) + distance(crop, seen) + 0.04
-    # Or correcting less would be the easy way out. Without the root, corrections grow instead.
-    steps = [_CHROMA_STEP * has_truth * distance(whole, crop) * (size.detach() / size).sqrt()]
+    # Or correcting less would be the easy way out. At a power of 1, corrections grow instead.
+    steps = [_CHROMA_STEP * weights * distance(whole, crop) * (size.detach() / size) ** 0.6]
     for name in sorted(_LOGIT_STEPS.keys() & output.keys()):
         steps.append(_LOGIT_STEPS[name] * distance(output[name][:count], output[name][-count:]))
     return torch.stack([step.norm() for step in steps]).sum() / count**0.5
@@ -121,6 +122,6 @@ def compute_losses(
         guesses = output["surfaces"][:count], output["light"][:count]
         losses["vote"] = vote_loss(*guesses, thumbnails, batch["truths"][:count])
     if recipe.steadiness_weight:
-        has_truth = 1 - batch["left_alone"][:anchors].amax(1)
-        losses["steadiness"] = recipe.steadiness_weight * steadiness_loss(output, samples[:anchors], has_truth)
+        weights = (1 - batch["left_alone"][:anchors].amax(1)) * (1 + _REAL_CAST_STEADINESS * batch["had_cast"])
+        losses["steadiness"] = recipe.steadiness_weight * steadiness_loss(output, samples[:anchors], weights)
     return losses

@@ -34,7 +34,7 @@ FEATURES = Features(
 )
 LEFT_ALONE = {"intended": 0.035, "graphics": 0.07}  # kinds without a truth, and their share of a balanced draw
 _SMALL_FOLDER = 300
-_OUTDOORS = {"daylight": 1.5, "scenery": 2.2}  # kinds, and their weights: open photos are mostly of food and rooms
+_OUTDOORS = {"daylight": 1.2, "scenery": 2.2}  # kinds, and their weights: open photos are mostly of food and rooms
 _HELD_OUT_PAIRS = (32, 1000)  # the least and the most that are decoded, where there are so many
 
 

@@ -19,13 +19,14 @@ from .recipe import TrainingRecipe
 
 Sample = tuple[np.ndarray, np.ndarray]  # a thumbnail and its truth, which is black where there is none
 ROLES = {"anchor": "truth", "positive": "positive_truth", "negative": "negative_truth"}
+_MARKS = ("left_alone", "had_cast")
 _COLLAGE_SHARE = 0.22
 _PAINTED_SHARE = 0.25  # of collages
 _REPAINTED_SHARE = 0.35  # of scenes that are outdoors, or have no cast or a daylight preset's
 _DIM_SHARE = 0.1  # of the other indoor scenes
 _CONVERTER_ODDS = {"none": 2.6, "common": 3.0, "preset": 0.6, "mild": 0.3}  # by cast, for a scene of usual colours
 _USUAL_SPREAD = 0.095  # of those colours. Duller scenes are likelier to be a raw converter's.
-_AS_SHOT_SHARE = 0.45  # of the anchors from photos with real casts; the rest are simulated on their truths
+_AS_SHOT_SHARE = 0.55  # of the anchors from photos with real casts; the rest are simulated on their truths
 
 
 class Triplets:
@@ -45,6 +46,7 @@ class Triplets:
         """Epochs of `length` shuffled triplets. A row has the (S, S, 3) float32 thumbnails that `ROLES` names.
 
         Its `left_alone` says, for each kind in `LEFT_ALONE`, whether the anchor and the positive are of that kind.
+        `had_cast` says whether the anchor's photo came with a real cast.
         """
         rngs = (np.random.default_rng([self.recipe.seed, epoch]) for epoch in range(epochs))
         rows = np.concatenate([self.pictures.draw(rng, self.pictures.training, length) for rng in rngs])
@@ -61,6 +63,7 @@ class Triplets:
                 batch[role].append(thumbnail.clip(0, 1, out=thumbnail))
                 batch[truth_role].append(truth)
             batch["left_alone"].append(self.pictures.marks(row))
+            batch["had_cast"].append(self.pictures.kinds[row] == "casts")
         return batch
 
     def sample(self, rng: np.random.Generator, row: int) -> Sample:
@@ -223,7 +226,7 @@ class Triplets:
 
 
 def collate(rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
-    """All anchors, then all positives, then all negatives: (3B, S, S, 3) `thumbnails` and `truths`, and `left_alone`.
+    """All anchors, then all positives, then all negatives: (3B, S, S, 3) `thumbnails` and `truths`, and their marks.
 
     The pictures are uint8, as a GPU would otherwise wait for them. `unpack` makes them what the model takes.
     """
@@ -233,8 +236,9 @@ def collate(rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
         for place, picture in zip(levels, (row[column] for column in columns for row in rows), strict=True):
             np.clip(picture * 255 + 0.5, 0, 255, out=place, casting="unsafe")
         batch[name] = torch.from_numpy(levels)
-    left_alone = torch.from_numpy(np.stack([row["left_alone"] for row in rows])).float()
-    return batch | {"left_alone": torch.cat([left_alone, left_alone, torch.zeros_like(left_alone)])}
+    left_alone, had_cast = (torch.tensor(np.stack([row[name] for row in rows])).float() for name in _MARKS)
+    left_alone = torch.cat([left_alone, left_alone, torch.zeros_like(left_alone)])
+    return batch | {"left_alone": left_alone, "had_cast": had_cast}
 
 
 def unpack(batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

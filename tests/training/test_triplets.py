@@ -16,7 +16,7 @@ from modeling_wblut.losses import delta_e_loss, monotonicity_loss, smoothness_lo
 from modeling_wblut.simulation.augment import dim
 from modeling_wblut.simulation.simulator import Look, Simulator, draw_style
 from modeling_wblut.training import losses
-from modeling_wblut.training.lookalikes import draw_foliage, draw_lookalike
+from modeling_wblut.training.lookalikes import draw_lookalike, draw_subject
 from modeling_wblut.training.pictures import Pictures
 from modeling_wblut.training.polynomial import transfer_cast
 from modeling_wblut.training.recipe import TrainingRecipe
@@ -87,11 +87,12 @@ def test_only_scenery_gets_a_converters_warm_white(pair_recipe, tmp_path):
     assert warm_share("scenery") > 0.7 > 0.5 > warm_share("daylight")  # some walls are painted cream in both
 
 
-def test_daylight_photos_get_more_mild_warm_casts_than_scenery():
+def test_daylight_casts_fill_the_gaps_between_presets():
     simulator = Simulator(480, seed=0, everyday_share=0.5)
     red, _, blue = simulator.casts[:, 7, 7, 7].T
-    is_mild_and_warm = (red > 1.2 * blue) & (red < 1.5 * blue)
-    assert is_mild_and_warm[simulator.daylight_casts].mean() > 1.5 * is_mild_and_warm[simulator.scenery_casts].mean()
+    for low, high in (0.42, 0.53), (1.35, 1.6):  # between tungsten and fluorescent, and past shade
+        in_gap = (red > low * blue) & (red < high * blue)
+        assert in_gap[simulator.daylight_casts].mean() > 1.5 * in_gap[simulator.scenery_casts].mean()
 
 
 def test_steadiness_counts_a_crops_difference_and_hardly_rewards_correcting_less():
@@ -117,16 +118,19 @@ def test_lookalikes_are_plainer_than_their_photos_and_keep_a_truth():
     assert truths.std((1, 2)).mean() < 0.85 * photos.std((1, 2)).mean()
 
 
-def test_foliage_is_the_green_part_of_outdoor_photos(pair_recipe, tmp_path):
-    (tmp_path / "lawns").mkdir()
-    for level in range(4):
-        photo = np.full((100, 200, 3), (170, 90 + level, 70), np.uint8)
-        photo[:, 100:] = (70, 130, 50)
-        Image.fromarray(photo).save(tmp_path / f"lawns/{level}.png")
-    recipe = replace(pair_recipe, pairs=(), daylight=(str(tmp_path / "lawns"),))
-    leaves = draw_foliage(np.random.default_rng(0), Triplets(Pictures(recipe), SIMULATOR, recipe, 64))
-    red, green, blue = leaves.reshape(-1, 3).T
-    assert ((green > red) & (green > 2.6 * blue)).mean() > 0.9
+def test_subjects_are_the_vivid_parts_of_outdoor_photos(pair_recipe, tmp_path):
+    (tmp_path / "parks").mkdir()
+    for number, colour in enumerate([(70, 130, 50), (40, 90, 190), (190, 50, 40), (190, 170, 40), (40, 160, 160)] * 2):
+        photo = np.full((100, 200, 3), 120 + number, np.uint8)
+        photo[:, 100:] = colour
+        Image.fromarray(photo).save(tmp_path / f"parks/{number}.png")
+    recipe = replace(pair_recipe, pairs=(), daylight=(str(tmp_path / "parks"),))
+    rng, triplets = np.random.default_rng(0), Triplets(Pictures(recipe), SIMULATOR, recipe, 64)
+    subjects = np.stack([draw_subject(rng, triplets) for _ in range(30)])
+    assert (np.ptp(subjects, axis=3) > 0.2).mean() > 0.85  # half of each photo is gray
+    red, green, blue = subjects.mean((1, 2)).T
+    assert ((green > red) & (green > 4 * blue)).any()  # leaves lose their blue
+    assert (blue > 2 * red).any() and (red > 2 * green).any()
 
 
 def test_splits_are_by_scene(pair_recipe):
