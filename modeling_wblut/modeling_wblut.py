@@ -221,6 +221,11 @@ class WBLUTModel(PreTrainedModel):
     def abilities(self) -> Abilities:
         return Abilities(maps_light=self.light_mapper is not None, assesses=True)
 
+    def weigh(self, features: Tensor) -> tuple[Tensor, Tensor | None]:
+        """From the encoder's features to an output's `forced_weights` and `cast_logit`."""
+        outputs = self.weight_generator(features).flatten(1).float()
+        return (outputs[:, 1:], outputs[:, 0]) if self.bases.residual else (outputs, None)
+
     def estimate(self, thumbnails: Tensor) -> WBLUTOutput:
         """The correction for (B, 3, S, S) sRGB thumbnails in 0..1, without applying it."""
         features, subject, surfaces, light = self.encoder.read(thumbnails.to(self.dtype))
@@ -230,10 +235,8 @@ class WBLUTModel(PreTrainedModel):
         # Half precision is too coarse for colours.
         with torch.autocast(thumbnails.device.type, enabled=False):
             features = features.to(self.dtype)
-            weights = self.weight_generator(features).flatten(1).float()
-            cast_logit = judgement = None
-            if self.bases.residual:
-                cast_logit, weights = weights[:, 0], weights[:, 1:]
+            weights, cast_logit = self.weigh(features)
+            judgement = None
             if self.judge is not None and subject is not None:
                 judgement = self.judge(subject.to(self.dtype), features).float()
             output |= {"cast_logit": cast_logit, "judgement": judgement, "forced_weights": weights}

@@ -45,13 +45,13 @@ class JudgeTask:
         groups.append((rows[~pictures.left_alone[rows]], 1 - sum(_SHARES.values())))
         return np.concatenate([pictures.draw(rng, some, int(count * share) + 1) for some, share in groups if len(some)])
 
-    def _picture(self, rng: np.random.Generator, row: int) -> np.ndarray:
-        """(2, S, S, 3): a thumbnail and its truth."""
+    def _picture(self, rng: np.random.Generator, row: int, outdoor_rows: np.ndarray) -> np.ndarray:
+        """(2, S, S, 3): a thumbnail and its truth. `outdoor_rows` are on the same side of the split."""
         triplets, is_photo = self.triplets, not self.triplets.pictures.left_alone[row]
         is_plain = is_photo and rng.random() < _LOOKALIKE_SHARE
         pair = np.stack(draw_lookalike(rng, triplets, row) if is_plain else triplets.sample(rng, row)).clip(0, 1)
-        if triplets.pictures.kinds[row] == "intended" and len(triplets.outdoor_rows) and rng.random() < _SUBJECT_SHARE:
-            pair[0] = draw_subject(rng, triplets)
+        if triplets.pictures.kinds[row] == "intended" and len(outdoor_rows) and rng.random() < _SUBJECT_SHARE:
+            pair[0] = draw_subject(rng, triplets, outdoor_rows)
         is_indoors = is_photo and not (is_plain or triplets.pictures.outdoors[row])
         if is_indoors and rng.random() < _DEEPENED_SHARE:  # a dark room with a deep cast is still a mistake
             top = np.quantile(pair[0], 0.99) + 0.01
@@ -63,13 +63,14 @@ class JudgeTask:
     def _readings(self, rows: np.ndarray, count: int, seed: list[int]) -> dict[str, Tensor]:
         """What the judge gets for about `count` pictures, and what it should say. The seed alone decides them."""
         rng, model = np.random.default_rng(seed), self.model
+        outdoor_rows = rows[self.triplets.pictures.outdoors[rows]]
         rows, chunks = self._rows(rng, rows, count), []
         generator = torch.Generator(model.device).manual_seed(int(rng.integers(2**63)))
         for start in range(0, len(rows), _CHUNK):
-            pairs = np.stack([self._picture(rng, row) for row in rows[start : start + _CHUNK]], 1)
+            pairs = np.stack([self._picture(rng, row, outdoor_rows) for row in rows[start : start + _CHUNK]], 1)
             thumbnails, truths = torch.from_numpy(pairs).movedim(-1, 2).contiguous().to(model.device)
             chunk = self._read(thumbnails)
-            weights = model.weight_generator(chunk["features"]).flatten(1)[:, -model.config.num_luts :]
+            weights, _ = model.weigh(chunk["features"])
             results = apply_lut(thumbnails[..., 3::7, 3::7], model.bases(weights)[1])
             chunk["errors"] = colour_errors(results, truths[..., 3::7, 3::7])
             if self.recipe.steadiness_weight:

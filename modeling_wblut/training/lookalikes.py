@@ -58,26 +58,26 @@ def draw_lookalike(rng: np.random.Generator, triplets: Triplets, row: int) -> Sa
     return apply_lut(truth, triplets.simulator.casts[cast]) if cast >= 0 else truth.copy(), truth
 
 
-def _fullest_part(rng: np.random.Generator, triplets: Triplets, photos: int, counts: Callable) -> np.ndarray:
-    """A thumbnail of the part of some outdoor photos with the most (N, 3) colours that `counts` is true of."""
-    parts = (part for row in rng.choice(triplets.outdoor_rows, photos) for part in _parts(rng, triplets, row, 2))
+def _fullest_part(rng: np.random.Generator, triplets: Triplets, rows: np.ndarray, counts: Callable) -> np.ndarray:
+    """A thumbnail of the part of the rows' photos with the most (N, 3) colours that `counts` is true of."""
+    parts = (part for row in rows for part in _parts(rng, triplets, row, 2))
     return make_thumbnail(max(parts, key=lambda part: counts(part[::8, ::8].reshape(-1, 3)).mean()), triplets.size)
 
 
-def _foliage(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
+def _foliage(rng: np.random.Generator, triplets: Triplets, rows: np.ndarray) -> np.ndarray:
     """Leaves as vivid as cameras make them: in the sun they have no blue."""
 
     def is_leaf(colours: np.ndarray) -> np.ndarray:
         red, green, blue = colours.T
         return (green > red) & (green > 1.3 * blue)
 
-    thumbnail = _fullest_part(rng, triplets, 40, is_leaf)
+    thumbnail = _fullest_part(rng, triplets, rng.choice(rows, 40), is_leaf)
     thumbnail[..., 0] += (thumbnail[..., 1] - thumbnail[..., 0]) * np.float32(rng.uniform(0, 0.7))
     thumbnail[..., 2] = (thumbnail[..., 2] - thumbnail[..., 1] * np.float32(rng.uniform(0.15, 0.6))).clip(min=0)
     return thumbnail
 
 
-def _one_hue(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
+def _one_hue(rng: np.random.Generator, triplets: Triplets, rows: np.ndarray) -> np.ndarray:
     """Such as sea, sand, petals or a painted car."""
     hue = draw_colour(rng, (0, 0.65), (1, 1), (1, 1))
     hue -= hue.mean()
@@ -86,10 +86,10 @@ def _one_hue(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
         chroma = (colours + 10.0) / (colours.mean(1, keepdims=True) + 10) - 1
         return chroma @ hue / np.linalg.norm(hue) > np.maximum(0.25, 0.9 * np.linalg.norm(chroma, axis=1))
 
-    return _fullest_part(rng, triplets, 24, has_hue)
+    return _fullest_part(rng, triplets, rng.choice(rows, 24), has_hue)
 
 
-def draw_subject(rng: np.random.Generator, triplets: Triplets) -> np.ndarray:
-    """A correct outdoor photo that is full of one colour, which is meant."""
-    subject = (_foliage if rng.random() < _FOLIAGE_SHARE else _one_hue)(rng, triplets)
+def draw_subject(rng: np.random.Generator, triplets: Triplets, rows: np.ndarray) -> np.ndarray:
+    """A part of one of the rows' outdoor photos that is full of one colour, which is meant."""
+    subject = (_foliage if rng.random() < _FOLIAGE_SHARE else _one_hue)(rng, triplets, rows)
     return apply_lut(subject, rng.choice(triplets.simulator.camera_styles))

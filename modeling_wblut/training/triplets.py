@@ -40,7 +40,6 @@ class Triplets:
             self.renderings[pictures.scenes[row]].append(row)
         rows = pictures.training[~pictures.left_alone[pictures.training]]
         self.scene_rows = pictures.draw(np.random.default_rng(recipe.seed), rows, 16 * len(rows))
-        self.outdoor_rows = pictures.training[pictures.outdoors[pictures.training]]
 
     def dataset(self, length: int, epochs: int = 1) -> Dataset:
         """Epochs of `length` shuffled triplets. A row has the (S, S, 3) float32 thumbnails that `ROLES` names.

@@ -126,7 +126,7 @@ def test_subjects_are_the_vivid_parts_of_outdoor_photos(pair_recipe, tmp_path):
         Image.fromarray(photo).save(tmp_path / f"parks/{number}.png")
     recipe = replace(pair_recipe, pairs=(), daylight=(str(tmp_path / "parks"),))
     rng, triplets = np.random.default_rng(0), Triplets(Pictures(recipe), SIMULATOR, recipe, 64)
-    subjects = np.stack([draw_subject(rng, triplets) for _ in range(30)])
+    subjects = np.stack([draw_subject(rng, triplets, np.arange(10)) for _ in range(30)])
     assert (np.ptp(subjects, axis=3) > 0.2).mean() > 0.85  # half of each photo is gray
     red, green, blue = subjects.mean((1, 2)).T
     assert ((green > red) & (green > 4 * blue)).any()  # leaves lose their blue
