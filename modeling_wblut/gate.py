@@ -1,13 +1,18 @@
 """Whether a picture should be corrected at all, and whether the result can be trusted."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
-from .configuration_wblut import WBLUTConfig
 from .encoders import Encoder
 from .histogram import extremes
+
+if TYPE_CHECKING:  # loading it registers the model, which needs this module whole
+    from .configuration_wblut import WBLUTConfig
 
 _GREYSCALE_CHROMA = 0.5 / 255
 _ERROR_PER_CHROMA = 90  # about the colour error of a middle gray, for each unit between its channels

@@ -102,6 +102,10 @@ def test_registration_knows_every_file_that_imports_transformers():
     } == IMPORTERS_OF_TRANSFORMERS
 
 
+def test_a_part_of_the_model_can_be_imported_before_it():
+    subprocess.run([sys.executable, "-c", "import modeling_wblut.gate"], check=True)
+
+
 def test_push_sends_what_export_writes_and_leaves_the_model_as_it_was(exported, hub, model):
     model.push_to_hub(REPO, private=True, token="stand-in")
     assert hub.files == files_of(exported)
