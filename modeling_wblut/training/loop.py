@@ -26,6 +26,7 @@ from .light import LightMapTask
 from .model_task import KeepingTask, ModelTask
 from .optimizer import build_optimizer, set_learning_rate
 from .pictures import Pictures
+from .precision import mixed_precision
 from .progress import VERSION, RunRecord, find_checkpoints, start_or_resume
 from .recipe import TrainingRecipe
 from .triplets import Triplets
@@ -62,7 +63,7 @@ def run(recipe: TrainingRecipe) -> dict[str, float]:
     folder = Path(recipe.output_dir)
     AcceleratorState._reset_state()  # or a second run in one process would have to keep the first one's precision
     accelerator = Accelerator(
-        mixed_precision=None if recipe.mixed_precision == "auto" else recipe.mixed_precision,
+        mixed_precision=mixed_precision(recipe),
         gradient_accumulation_steps=recipe.gradient_accumulation_steps,
         log_with=list(recipe.report_to) or None,
         project_dir=folder,

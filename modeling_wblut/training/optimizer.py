@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from .precision import coarsened
 from .recipe import TrainingRecipe
 
 _WARMUP_SHARE = 0.03
@@ -16,7 +17,7 @@ def _orthogonalize(matrix: Tensor) -> Tensor:
     """Bring all singular values near 1, by the quintic Newton-Schulz iteration of Jordan et al. (2024)."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalize(matrix.T).T
-    matrix = (matrix / (matrix.norm() + 1e-7)).bfloat16()
+    matrix = coarsened(matrix / (matrix.norm() + 1e-7))
     for _ in range(4):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)

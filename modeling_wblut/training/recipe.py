@@ -97,7 +97,9 @@ class TrainingRecipe:
     weight_decay: float = _field(0.05, "decoupled weight decay")
     max_gradient_norm: float = _field(5.0, "gradients are clipped to this norm; 0 leaves them")
     gradient_accumulation_steps: int = _field(1, "batches in an optimiser step")
-    mixed_precision: Literal["auto", "no", "bf16", "fp16"] = _field("auto", "auto takes accelerate's own setting")
+    mixed_precision: Literal["auto", "no", "bf16", "fp16"] = _field(
+        "auto", "auto takes accelerate's own setting; a CPU without bf16 does without"
+    )
     seed: int = _field(0, "seeds the model, the order and every random draw of the data")
     # Running
     output_dir: str = _field("runs/default", "gets the model, and a checkpoint that a rerun resumes from", _ALL)

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel, train
 from modeling_wblut.errors import WBLUTError
 from modeling_wblut.simulation.simulator import Simulator
-from modeling_wblut.training import loop
+from modeling_wblut.training import loop, precision
 from modeling_wblut.training.initialize import build_model
 from modeling_wblut.training.recipe_files import load_recipe
 from training.ensemble import join
@@ -110,7 +110,16 @@ def test_two_processes_with_accumulation(tmp_path):
     WBLUTModel.from_pretrained(tmp_path)
 
 
-def test_fine_tuning_in_mixed_precision_starts_from_the_shipped_weights(tmp_path, capsys):
+@pytest.mark.parametrize(("has_bfloat16", "used"), [(True, "bf16"), (False, "no")])
+def test_a_cpu_trains_in_bfloat16_only_if_it_has_it(has_bfloat16, used, monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: False)
+    monkeypatch.setattr(precision, "CPU_HAS_BFLOAT16", has_bfloat16)
+    assert precision.mixed_precision(load_recipe("small", **TINY)) == used
+    assert (precision.coarsened(torch.eye(2)).dtype == torch.bfloat16) == has_bfloat16
+
+
+def test_fine_tuning_in_mixed_precision_starts_from_the_shipped_weights(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(precision, "CPU_HAS_BFLOAT16", True)
     fields = TINY | {"synthetic_photos": 5, "mixed_precision": "bf16", "learning_rate": 1e-5}
     best = train(**fields, init_from="default", output_dir=tmp_path)
     tuned = load_file(next(tmp_path.glob("checkpoint-*/model.safetensors")))["bases.tables"]
