@@ -13,13 +13,14 @@ from modeling_wblut.lookup import apply_lut
 from modeling_wblut.losses import colour_errors
 from modeling_wblut.modeling_wblut import WBLUTModel
 
-from .lookalikes import draw_lookalike, draw_subject
+from .lookalikes import draw_lookalike, draw_miscoloured_subject, draw_subject
 from .losses import judge_loss, random_crops
 from .triplets import Triplets
 
 _SHARES = {"intended": 0.135, "graphics": 0.2}  # of the pictures; the rest have a truth
 _LOOKALIKE_SHARE = 0.25  # of the photos
 _SUBJECT_SHARE = 0.48  # of the intended ones
+_MISCOLOURED_SHARE = 0.2  # of the outdoor photos
 _DEEPENED_SHARE = 0.35  # of the indoor photos
 _REUSES = 12  # the encoder reads each picture once, and the judge learns from it this often
 _CHUNK = 32
@@ -52,6 +53,8 @@ class JudgeTask:
         pair = np.stack(draw_lookalike(rng, triplets, row) if is_plain else triplets.sample(rng, row)).clip(0, 1)
         if triplets.pictures.kinds[row] == "intended" and len(outdoor_rows) and rng.random() < _SUBJECT_SHARE:
             pair[0] = draw_subject(rng, triplets, outdoor_rows)
+        if triplets.pictures.outdoors[row] and rng.random() < _MISCOLOURED_SHARE:
+            pair = np.stack(draw_miscoloured_subject(rng, triplets, outdoor_rows))
         is_indoors = is_photo and not (is_plain or triplets.pictures.outdoors[row])
         if is_indoors and rng.random() < _DEEPENED_SHARE:  # a dark room with a deep cast is still a mistake
             top = np.quantile(pair[0], 0.99) + 0.01

@@ -93,3 +93,10 @@ def draw_subject(rng: np.random.Generator, triplets: Triplets, rows: np.ndarray)
     """A part of one of the rows' outdoor photos that is full of one colour, which is meant."""
     subject = (_foliage if rng.random() < _FOLIAGE_SHARE else _one_hue)(rng, triplets, rows)
     return apply_lut(subject, rng.choice(triplets.simulator.camera_styles))
+
+
+def draw_miscoloured_subject(rng: np.random.Generator, triplets: Triplets, rows: np.ndarray) -> Sample:
+    """A `draw_subject` under a plainly wrong preset, or the judge would spare leaves and skies of any colour."""
+    truth, simulator = draw_subject(rng, triplets, rows), triplets.simulator
+    cast = max(simulator.casts[rng.choice(simulator.daylight_casts, 2)], key=lambda lut: np.ptp(lut[7, 7, 7]))
+    return apply_lut(truth, cast), truth

@@ -16,7 +16,7 @@ from modeling_wblut.losses import delta_e_loss, monotonicity_loss, smoothness_lo
 from modeling_wblut.simulation.augment import dim
 from modeling_wblut.simulation.simulator import Look, Simulator, draw_style
 from modeling_wblut.training import losses
-from modeling_wblut.training.lookalikes import draw_lookalike, draw_subject
+from modeling_wblut.training.lookalikes import draw_lookalike, draw_miscoloured_subject, draw_subject
 from modeling_wblut.training.pictures import Pictures
 from modeling_wblut.training.polynomial import transfer_cast
 from modeling_wblut.training.recipe import TrainingRecipe
@@ -131,6 +131,8 @@ def test_subjects_are_the_vivid_parts_of_outdoor_photos(pair_recipe, tmp_path):
     red, green, blue = subjects.mean((1, 2)).T
     assert ((green > red) & (green > 4 * blue)).any()  # leaves lose their blue
     assert (blue > 2 * red).any() and (red > 2 * green).any()
+    pairs = np.stack([draw_miscoloured_subject(rng, triplets, np.arange(10)) for _ in range(10)])
+    assert np.median(np.abs(pairs[:, 0] - pairs[:, 1]).mean((1, 2, 3))) > 0.04
 
 
 def test_splits_are_by_scene(pair_recipe):
