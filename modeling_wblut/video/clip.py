@@ -83,7 +83,7 @@ class Clip:
         self.codec: str = stream.codec_context.codec.canonical_name
         self.is_quicktime = container.format.name.startswith("mov")
         self.is_avi = container.format.name == "avi"
-        self.rate = Fraction(stream.guessed_rate or stream.average_rate or 25)
+        self.rate = Fraction(cast(Fraction, stream.guessed_rate or stream.average_rate or 25))
         self.time_base = cast(Fraction, stream.time_base)
         self.duration = (container.duration or 0) / av.time_base
         self._start = (container.start_time or 0) / av.time_base
@@ -137,11 +137,11 @@ class Clip:
         # Opening a file decodes a key frame, which takes as long as ten others, to learn what is known by now.
         with _open_container(self.path, skip_frame="all") as container, self._reading():
             heard: set[int] = set()
-            for packet in container.demux(list(container.streams)[: len(self.container.streams)]):
+            for packet in container.demux(tuple(container.streams)[: len(self.container.streams)]):
                 if not packet.size or self._is_cut_off(packet):
                     continue
                 self._advance(packet)
-                is_dv = self.codec == "dvvideo" and packet.stream.index == self.stream.index
+                is_dv = self.codec == "dvvideo" and packet.stream_index == self.stream.index
                 if (
                     packet.is_corrupt
                     or not _is_sound_whole(packet, heard)
@@ -174,7 +174,7 @@ class Clip:
         return b"".join(bytes(item) for item in self._head if isinstance(item, av.Packet) and item.stream is stream)
 
     def seconds_to(self, frame: Frame) -> float:
-        return frame.decoded.time - self._start
+        return cast(float, frame.decoded.time) - self._start
 
     def sample(self) -> Iterator[Frame]:
         """About `SAMPLE_FRAMES` frames, evenly spread and starting with the first. A long clip gives key frames."""
@@ -207,7 +207,8 @@ class Clip:
             yield from self._decode(None)
 
     def _is_cut_off(self, packet: av.Packet) -> bool:
-        return packet.stream.type == "audio" and not self._trim(packet, packet.stream) and packet.is_discard
+        stream = cast(av.stream.Stream, packet.stream)
+        return stream.type == "audio" and not self._trim(packet, stream) and packet.is_discard
 
     def _trim(self, item: av.Packet | av.VideoFrame, stream: av.stream.Stream) -> bool:
         """End a frame or packet where the file's edit list does. False if all of it lies beyond."""
@@ -253,13 +254,14 @@ def is_cover(stream: av.stream.Stream) -> bool:
 
 def _is_sound_whole(packet: av.Packet, heard: set[int]) -> bool:
     """`heard` has the tracks that have decoded so far. A recording may start with what nothing can decode."""
-    if packet.stream.type != "audio" or packet.stream.codec_context is None:
+    stream = cast(av.stream.Stream, packet.stream)
+    if stream.type != "audio" or stream.codec_context is None:
         return True
     try:
         if packet.decode():
-            heard.add(packet.stream.index)
+            heard.add(stream.index)
     except av.FFmpegError as error:
-        return packet.stream.index not in heard or isinstance(error, av.error.PatchWelcomeError)
+        return stream.index not in heard or isinstance(error, av.error.PatchWelcomeError)
     return True
 
 

@@ -111,12 +111,12 @@ def read_contents(clip: Clip) -> Contents:
         frames, tracks = 0, [Track(_kind(stream)) for stream in clip.container.streams]
         has_begun = False  # frames before the first key frame were never to be seen
         for packet in clip.packets():
-            if packet.stream.index == clip.stream.index and (has_begun := has_begun or packet.is_keyframe):
+            if packet.stream_index == clip.stream.index and (has_begun := has_begun or packet.is_keyframe):
                 frames += not packet.is_discard
             if frames < _FIRST_PACKETS and has_avchd_note(bytes(packet)):
                 facts["the recording date and the camera's make (AVCHD)"] = True
-            tracks[packet.stream.index].packets += 1
-            tracks[packet.stream.index].size += packet.size
+            tracks[packet.stream_index].packets += 1
+            tracks[packet.stream_index].size += packet.size
         others = {name_of(one): tracks[one.index] for one in clip.container.streams if one is not clip.stream}
         return Contents(facts, tags - dates, others, frames)
 

@@ -67,7 +67,7 @@ def add_encoder(output: OutputContainer, clip: Clip, encoding: Encoding, dropped
     stream.time_base, context = source.time_base, stream.codec_context
     context.width, context.height = first.width, first.height
     context.pix_fmt, context.thread_type = format.name, "AUTO"
-    context.options = _options(codec, clip, encoding, format) | _chroma_siting(source)
+    context.options = {**_options(codec, clip, encoding, format), **_chroma_siting(source)}
     if container == "avi" or codec in _QUANTIZED:  # neither has a place for the times of reordered frames
         context.max_b_frames = 0
     context.color_primaries, context.color_trc = first.color_primaries, first.color_trc

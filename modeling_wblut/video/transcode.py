@@ -99,7 +99,7 @@ def _add_streams(
             if isinstance(stream, av.AudioStream) and (plain := _PLAIN_LAYOUTS.get(stream.codec_context.layout.name)):
                 stream.codec_context.layout = av.AudioLayout(plain)
             if output.format.name == "avi" and _codec_of(source) in ("mp2", "mp3", "ac3"):
-                _count_in_frames(stream)
+                _count_in_frames(cast(av.AudioStream, stream))
         elif source.type == "audio" and not is_unknown:
             problem = f"{output.format.name} cannot hold its {_codec_of(source)} sound"
             raise WBLUTError(problem + _better_choice(source, clip.path.suffix.lower()))
@@ -131,7 +131,7 @@ def _fits(source: Stream, container: str) -> bool:
     return False
 
 
-def _count_in_frames(sound: Stream) -> None:
+def _count_in_frames(sound: av.AudioStream) -> None:
     """With its old block size, an AVI would time this sound wrongly. Only opening the codec sets that option."""
     sound.codec_context.options = {"block_align": "0"}
     sound.codec_context.open()
@@ -168,10 +168,10 @@ def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Strea
     for item in _corrected(clip, luts):
         if isinstance(item, av.VideoFrame):
             output.mux(feed.encode(item))
-        elif item.stream.index in streams:
-            item.stream = streams[item.stream.index]
-            if output.format.name == "avi" and item.stream.type == "audio":
-                _keep_rising(item, last_ticks)
+        elif item.stream_index in streams:
+            item.stream = stream = streams[item.stream_index]
+            if output.format.name == "avi" and stream.type == "audio":
+                _keep_rising(item, stream, last_ticks)
             output.mux(item)
     output.mux(feed.encode(None))
     if feed.has_scaled:
@@ -179,9 +179,9 @@ def _write_packets(clip: Clip, output: OutputContainer, streams: dict[int, Strea
     return notes
 
 
-def _keep_rising(packet: av.Packet, last_ticks: dict[int, int]) -> None:
+def _keep_rising(packet: av.Packet, stream: Stream, last_ticks: dict[int, int]) -> None:
     """AVI counts sound in a unit worked out from its bit rate, in which two ADPCM packets may round to one time."""
-    index, unit = packet.stream.index, packet.stream.time_base
+    index, unit = stream.index, stream.time_base
     if packet.dts is not None and unit:
         tick = round(packet.dts * packet.time_base / unit)
         packet.pts = packet.dts = last_ticks[index] = max(tick, last_ticks.get(index, tick - 1) + 1)
