@@ -1,7 +1,12 @@
+import os
+
 import pytest
 
 from modeling_wblut.cli import main, options
 from tests.support.gray_world import GrayWorld
+
+# The tests' only Hub is a stand-in. huggingface_hub reads this as it loads, and a huge value overflows its sockets.
+os.environ.pop("HF_HUB_ETAG_TIMEOUT", None)
 
 
 @pytest.fixture
