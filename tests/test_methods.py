@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 from modeling_wblut import DEFAULT_CHECKPOINT, WBLUTModel
@@ -73,3 +74,9 @@ def test_other_onnx_files_are_refused(tmp_path, name, cause):
     (tmp_path / "map.onnx").write_bytes(Path(DEFAULT_CHECKPOINT, "light_map.onnx").read_bytes())
     with pytest.raises(WBLUTError, match=cause):
         load_method(tmp_path / f"{name}.onnx")
+
+
+def test_the_8_bit_products_name_both_zero_points():
+    """Or older versions of onnxruntime abort, on CPUs that a test may not run on."""
+    nodes = onnx.load(Path(DEFAULT_CHECKPOINT, "model.onnx")).graph.node
+    assert {len(node.input) for node in nodes if node.op_type == "MatMulIntegerToFloat"} == {6}

@@ -79,6 +79,7 @@ def _product_in_8_bits(product: onnx.NodeProto, table: onnx.TensorProto, follows
     steps, zero = np.abs(matrix).max(0) / _LEVELS, _DIP_LEVELS if follows_gelu else _LEVELS + 1
     constants = {
         "table": (matrix / steps).round().astype(np.int8),
+        "table_zero": np.array(0, np.int8),  # optional, but onnxruntime 1.23 aborts without it on a CPU without VNNI
         "steps": steps,
         "last": np.array([-1]),
         "level": np.array(1 / (255 - zero), np.float32),
@@ -92,7 +93,7 @@ def _product_in_8_bits(product: onnx.NodeProto, table: onnx.TensorProto, follows
     plan += [
         ("shares", "Div", "tokens", "peaks"),
         ("bytes", "QuantizeLinear", "shares", "level", "zero"),
-        ("columns", "MatMulIntegerToFloat", "bytes", "table", "level", "steps", "zero"),
+        ("columns", "MatMulIntegerToFloat", "bytes", "table", "level", "steps", "zero", "table_zero"),
         ("out", "Mul", "columns", "peaks"),
     ]
     names = {name: f"{out}_{name}" for name in (*constants, *(step[0] for step in plan))}
